@@ -1,0 +1,35 @@
+const only = (layer, ...allowed) => ({
+  name: `${layer}-imports`.replaceAll("/", "-"),
+  severity: "error",
+  from: { path: `^src/${layer}/` },
+  to: { path: "^src/", pathNot: `^src/(${[layer, ...allowed].join("|")})/` },
+});
+
+module.exports = {
+  forbidden: [
+    only("message"),
+    only("broker", "message"),
+    only("storage", "broker", "message"),
+    only("protocols", "broker", "message"),
+    only("server", "protocols", "storage", "broker", "message"),
+    {
+      name: "model-does-no-io",
+      severity: "error",
+      from: { path: "^src/(broker|message)/" },
+      to: { dependencyTypes: ["core"], pathNot: "^(node:)?(crypto|buffer)$" },
+    },
+    {
+      name: "no-run-time-cycles",
+      severity: "error",
+      from: {},
+      to: { circular: true, viaOnly: { dependencyTypesNot: ["type-only"] } },
+    },
+    {
+      name: "no-development-dependencies",
+      severity: "error",
+      from: { path: "^src/" },
+      to: { dependencyTypes: ["npm-dev"], dependencyTypesNot: ["type-only"] },
+    },
+  ],
+  options: { doNotFollow: { path: "node_modules" }, tsPreCompilationDeps: true },
+};

@@ -1,0 +1,86 @@
+import { type ByteString, toByteString, toText } from "../../message/block.ts";
+import { AmqpError, preconditionFailed } from "../../message/errors.ts";
+import type { Message } from "../../message/message.ts";
+import { Property, Trait } from "../../message/properties.ts";
+import { deliverAtMsOf, expirationMsOf } from "../queue/marks.ts";
+import type { Postman } from "../routing/postman.ts";
+import type { Route } from "../routing/route-cache.ts";
+import { Outcome, type Target } from "../routing/target.ts";
+import type { Services } from "../services.ts";
+import type { Session } from "../session.ts";
+import { withoutBlindCopies } from "./deliveries.ts";
+
+const CHECKED_TRAITS = Trait.expires | Trait.scheduled | Trait.claimsUser | Trait.wantsDirectReply;
+
+export interface ReturnSink {
+  /** A mandatory message reached no queue. */
+  returned(message: Message): void;
+}
+
+export function assertSizeAllowed(bodyBytes: number, { limits }: Services): void {
+  if (bodyBytes <= limits.messageBytes) return;
+  throw preconditionFailed(`message size ${bodyBytes} is larger than configured max size ${limits.messageBytes}`);
+}
+
+/** The publishing half of a channel: checks a message, finds its queues and hands it over. */
+export class Publisher {
+  /** The queue behind this channel's direct reply-to consumer, if it has one. */
+  replyQueueName: ByteString | undefined;
+  readonly #session: Session;
+  readonly #services: Services;
+  readonly #postman: Postman;
+  readonly #sink: ReturnSink;
+  #lastRoute: Route | undefined;
+
+  constructor(session: Session, sink: ReturnSink) {
+    this.#session = session;
+    this.#services = session.vhost.services;
+    this.#postman = session.vhost.postman;
+    this.#sink = sink;
+  }
+
+  /** Returns the message as it is to be queued, or throws. */
+  check(message: Message): Message {
+    assertSizeAllowed(message.bodyBytes, this.#services);
+    return message.traits & CHECKED_TRAITS ? this.#checkProperties(message) : message;
+  }
+
+  route(message: Message): readonly Target[] {
+    let route = this.#lastRoute;
+    if (route === undefined || route.version !== this.#postman.routes.version || !route.isFor(message)) {
+      route = this.#findRoute(message);
+      this.#lastRoute = route;
+    }
+    return this.#postman.targetsOf(route, message);
+  }
+
+  /** Returns an `Outcome`. */
+  deliver(message: Message, targets: readonly Target[], mandatory: boolean): number {
+    const outcome = this.#postman.deliver(targets, message);
+    if (mandatory && (outcome & Outcome.routed) === 0) this.#sink.returned(withoutBlindCopies(this.#services, message));
+    return outcome;
+  }
+
+  #findRoute(message: Message): Route {
+    const route = this.#postman.routeOf(message);
+    if (route === undefined) throw this.#session.vhost.notFound("exchange", message.exchange);
+    if (!route.exchange.declaration.internal) return route;
+    throw new AmqpError("ACCESS_REFUSED", `cannot publish to internal ${route.exchange.label}`);
+  }
+
+  #checkProperties(message: Message): Message {
+    const { traits } = message;
+    if (traits & Trait.expires) expirationMsOf(message);
+    if (traits & Trait.scheduled) deliverAtMsOf(message);
+    if (traits & Trait.claimsUser) {
+      const claimed = message.stringProperty(Property.userId) as ByteString;
+      const user = this.#session.user.name;
+      if (claimed !== toByteString(user)) {
+        throw preconditionFailed(`user_id property set to '${toText(claimed)}' but authenticated user was '${user}'`);
+      }
+    }
+    if ((traits & Trait.wantsDirectReply) === 0) return message;
+    if (this.replyQueueName === undefined) throw preconditionFailed("fast reply consumer does not exist");
+    return this.#services.editor.edit(message, { replyTo: this.replyQueueName });
+  }
+}

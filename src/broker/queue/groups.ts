@@ -1,0 +1,87 @@
+import { SeqColumn } from "../collections/seq-column.ts";
+import { type MessageLog, State } from "../store.ts";
+import { NO_SEQ } from "./lane.ts";
+
+/**
+ * Chains the messages of each group, so that only the first is in the lineup. When that one is settled the next joins
+ * the back of the lineup, which is how groups take turns.
+ */
+export class Groups {
+  readonly #log: MessageLog;
+  readonly #groupOf = new SeqColumn();
+  /** Set from when a message joins its chain, which for a scheduled one is when it is due. */
+  readonly #nextOf = new SeqColumn();
+  readonly #lastOfGroup = new Map<number, number>();
+  /** No message before this one is behind another. */
+  #behindFromSeq = 0;
+
+  constructor(log: MessageLog) {
+    this.#log = log;
+  }
+
+  isIdle(group: number): boolean {
+    return !this.#lastOfGroup.has(group);
+  }
+
+  assign(seq: number, group: number): void {
+    this.#groupOf.set(seq, group);
+  }
+
+  /** Returns whether the message may go out now. */
+  join(seq: number): boolean {
+    const group = this.#groupOf.get(seq);
+    if (group === undefined) return true;
+    const last = this.#lastOfGroup.get(group);
+    this.#lastOfGroup.set(group, seq);
+    this.#nextOf.set(seq, NO_SEQ);
+    if (last === undefined) return true;
+    this.#nextOf.set(last, seq);
+    this.#behindFromSeq = Math.min(this.#behindFromSeq, seq);
+    return false;
+  }
+
+  /** A message in this state has been settled. Returns the one that may go out in its place, or `NO_SEQ`. */
+  leave(seq: number, state: number): number {
+    const group = this.#groupOf.get(seq);
+    // One in the middle of a chain keeps its link until the front gets there.
+    if (group === undefined || state & State.behind) return NO_SEQ;
+    let next = seq;
+    do {
+      const gone = next;
+      const link = this.#nextOf.get(gone);
+      this.#groupOf.delete(gone);
+      this.#nextOf.delete(gone);
+      if (link === undefined) return NO_SEQ;
+      next = link;
+    } while (next !== NO_SEQ && this.#log.stateOf(next) & State.settled);
+    if (next === NO_SEQ) this.#lastOfGroup.delete(group);
+    return next;
+  }
+
+  /** The oldest message that waits behind another, or `NO_SEQ`. */
+  oldestBehind(): number {
+    const log = this.#log;
+    for (let seq = log.nextLive(this.#behindFromSeq); seq < log.nextSeq; seq = log.nextLive(seq + 1)) {
+      this.#behindFromSeq = seq;
+      if ((log.stateOf(seq) & (State.behind | State.out)) === State.behind) return seq;
+    }
+    return NO_SEQ;
+  }
+
+  /** Offers what follows these messages, a step down each chain at a time. */
+  upcomingAfter(firsts: readonly number[], want: (seq: number) => boolean): void {
+    for (let round = firsts; round.length > 0; ) {
+      round = round.map((seq) => this.#nextOf.get(seq) ?? NO_SEQ).filter((seq) => seq !== NO_SEQ);
+      if (!round.every((seq) => want(seq))) return;
+    }
+  }
+
+  /** Everything is settled but the messages that are `out`, which go on blocking their groups. */
+  clear(out: readonly number[]): void {
+    const firsts = out.filter((seq) => this.#nextOf.get(seq) !== undefined && !(this.#log.stateOf(seq) & State.behind));
+    this.#groupOf.keepOnly(firsts);
+    this.#nextOf.keepOnly([]);
+    this.#lastOfGroup.clear();
+    for (const seq of firsts) this.join(seq);
+  }
+}

@@ -1,0 +1,48 @@
+import { SeqColumn } from "../collections/seq-column.ts";
+import type { QueueSettings } from "./queue-settings.ts";
+
+/** `x-max-length` and `x-max-length-bytes`. Sizes are kept in memory, since a message that leaves may be on disk. */
+export class LengthLimit {
+  readonly #maxLength: number;
+  readonly #maxBytes: number;
+  readonly #sizes = new SeqColumn();
+  #readyBytes = 0;
+  #waitingBytes = 0;
+
+  constructor({ maxLength, maxLengthBytes }: QueueSettings) {
+    this.#maxLength = maxLength;
+    this.#maxBytes = maxLengthBytes;
+  }
+
+  setSize(seq: number, bodyBytes: number): void {
+    if (this.#maxBytes !== Infinity) this.#sizes.set(seq, bodyBytes);
+  }
+
+  forget(seq: number): void {
+    this.#sizes.delete(seq);
+  }
+
+  /** `change` is 1 when the message becomes ready and -1 when it stops being so. */
+  countReady(seq: number, change: number): void {
+    this.#readyBytes += change * (this.#sizes.get(seq) ?? 0);
+  }
+
+  countWaiting(seq: number, change: number): void {
+    this.#waitingBytes += change * (this.#sizes.get(seq) ?? 0);
+  }
+
+  isExceeded(readyCount: number): boolean {
+    return readyCount > this.#maxLength || this.#readyBytes > this.#maxBytes;
+  }
+
+  hasRoom(heldCount: number, bodyBytes: number): boolean {
+    return heldCount < this.#maxLength && this.#readyBytes + this.#waitingBytes + bodyBytes <= this.#maxBytes;
+  }
+
+  /** Everything is settled but the messages that are `out`. */
+  clear(out: readonly number[]): void {
+    this.#sizes.keepOnly(out);
+    this.#readyBytes = 0;
+    this.#waitingBytes = 0;
+  }
+}

@@ -1,0 +1,8 @@
+export type { Limits } from "./broker/limits.ts";
+export type { Logger } from "./broker/logger.ts";
+export type { ExchangeType, RoutedMessage, Router, RouterBinding } from "./broker/routing/router.ts";
+export { AmqpError } from "./message/errors.ts";
+export type { FieldTable, FieldValue } from "./message/field-value.ts";
+export { Property } from "./message/properties.ts";
+export type { BrokerOptions } from "./server/options.ts";
+export { type RunningBroker, startBroker } from "./server/start-broker.ts";

@@ -1,0 +1,137 @@
+import { authenticate, type User } from "../../broker/access/users.ts";
+import type { Session } from "../../broker/session.ts";
+import type { ByteString } from "../../message/block.ts";
+import { AmqpError } from "../../message/errors.ts";
+import { EMPTY_TABLE, Field, type FieldTable } from "../../message/field-value.ts";
+import type { Host, Peer } from "../transport/host.ts";
+import { FRAME_MAX_BYTES, FRAME_MIN_BYTES } from "./frames.ts";
+import type { Method, MethodName } from "./methods.ts";
+import { MECHANISMS, readCredentials } from "./sasl.ts";
+
+const HEARTBEAT_SECONDS = 60;
+
+const CAPABILITIES = [
+  "publisher_confirms",
+  "exchange_exchange_bindings",
+  "basic.nack",
+  "consumer_cancel_notify",
+  "connection.blocked",
+  "consumer_priorities",
+  "authentication_failure_close",
+  "per_consumer_qos",
+  "direct_reply_to",
+];
+
+/** Clients switch features on by product and version, so those name the RabbitMQ that Leveret is compatible with. */
+function serverProperties(version: string): FieldTable {
+  return new Map([
+    ["capabilities", Field.table(new Map(CAPABILITIES.map((name) => [name, Field.bool(true)])))],
+    ["cluster_name", Field.string("leveret")],
+    ["product", Field.string("RabbitMQ")],
+    ["version", Field.string("4.2.0")],
+    ["platform", Field.string(`Leveret ${version} on Node.js ${process.versions.node}`)],
+    ["information", Field.string("This is Leveret, a broker that is compatible with RabbitMQ. MIT licence.")],
+    ["leveret_version", Field.string(version)],
+  ]);
+}
+
+export type Tuning = Method<"connection.tune-ok">;
+
+export interface HandshakeListener {
+  send(method: Method): void;
+  /** `mayTell` is false for a client that does not expect to be told. */
+  onRefused(error: AmqpError, mayTell: boolean): void;
+  onTuned(tuning: Tuning): void;
+  onOpened(session: Session): void;
+}
+
+function assertInRange(name: string, value: number, min: number, max: number): void {
+  if (value >= min && value <= max) return;
+  // Zero asks for no limit.
+  const problem =
+    value === 0 || value > max
+      ? `higher than the maximum allowed value (${max})`
+      : `lower than the minimum allowed value (${min})`;
+  throw new AmqpError("NOT_ALLOWED", `negotiated ${name} = ${value} is ${problem}`);
+}
+
+/** From `connection.start` to `connection.open-ok`. */
+export class Handshake {
+  readonly #host: Host;
+  readonly #peer: Peer;
+  readonly #listener: HandshakeListener;
+  #expected: MethodName | undefined = "connection.start-ok";
+  #clientProperties = EMPTY_TABLE;
+  #mechanism = "";
+  #user: User | undefined;
+
+  constructor(host: Host, peer: Peer, listener: HandshakeListener) {
+    this.#host = host;
+    this.#peer = peer;
+    this.#listener = listener;
+  }
+
+  start(): void {
+    this.#listener.send({
+      method: "connection.start",
+      versionMajor: 0,
+      versionMinor: 9,
+      serverProperties: serverProperties(this.#host.version),
+      mechanisms: [...MECHANISMS.keys()].join(" "),
+      locales: "en_US",
+    });
+  }
+
+  clientCan(capability: string): boolean {
+    const capabilities = this.#clientProperties.get("capabilities");
+    return capabilities?.type === "table" && capabilities.value.get(capability)?.value === true;
+  }
+
+  /** If it returns a promise, the next method must wait for it. */
+  handle(method: Method): Promise<void> | undefined {
+    if (method.method !== this.#expected) {
+      throw new AmqpError("COMMAND_INVALID", `expected '${this.#expected}', got '${method.method}'`);
+    }
+    if (method.method === "connection.start-ok") return this.#begin(method);
+    if (method.method === "connection.secure-ok") return this.#logIn(method.response);
+    if (method.method === "connection.tune-ok") this.#tune(method);
+    if (method.method === "connection.open") {
+      this.#listener.onOpened(this.#host.broker.openSession(method.virtualHost, this.#user as User));
+      this.#listener.send({ method: "connection.open-ok", knownHosts: "" });
+    }
+    return undefined;
+  }
+
+  #begin({ clientProperties, mechanism, response }: Method<"connection.start-ok">): Promise<void> | undefined {
+    this.#clientProperties = clientProperties;
+    this.#mechanism = mechanism;
+    if (!MECHANISMS.has(mechanism)) throw new AmqpError("COMMAND_INVALID", "unknown authentication mechanism");
+    if (response !== "") return this.#logIn(response);
+    // SASL lets a client hold its response back until it is challenged.
+    this.#expected = "connection.secure-ok";
+    this.#listener.send({ method: "connection.secure", challenge: "" });
+    return undefined;
+  }
+
+  async #logIn(response: ByteString): Promise<void> {
+    const { limits, logger } = this.#host.broker;
+    const credentials = readCredentials(this.#mechanism, response);
+    this.#user = credentials && (await authenticate(credentials, this.#peer.isLoopback));
+    if (this.#user === undefined) {
+      logger.warn({ peer: this.#peer.name, user: credentials?.username }, "login refused");
+      const detail = `Login was refused using authentication mechanism ${this.#mechanism}. For details see the broker logfile.`;
+      this.#listener.onRefused(new AmqpError("ACCESS_REFUSED", detail), this.clientCan("authentication_failure_close"));
+      return;
+    }
+    this.#expected = "connection.tune-ok";
+    const offer = { channelMax: limits.channelsPerConnection, frameMax: FRAME_MAX_BYTES, heartbeat: HEARTBEAT_SECONDS };
+    this.#listener.send({ method: "connection.tune", ...offer });
+  }
+
+  #tune(tuning: Tuning): void {
+    assertInRange("frame_max", tuning.frameMax, FRAME_MIN_BYTES, FRAME_MAX_BYTES);
+    assertInRange("channel_max", tuning.channelMax, 1, this.#host.broker.limits.channelsPerConnection);
+    this.#expected = "connection.open";
+    this.#listener.onTuned(tuning);
+  }
+}

@@ -1,0 +1,31 @@
+import type { Broker } from "../../broker/broker.ts";
+import type { Arena } from "../../message/block.ts";
+import type { AmqpError } from "../../message/errors.ts";
+import type { BlockPool } from "./block-pool.ts";
+
+/** What the server may ask of a connection of any protocol. */
+export interface ClientConnection {
+  /** `Host.alarm` has changed. */
+  onAlarm(): void;
+  /** The broker is stopping: act on no more requests, and deliver nothing more. */
+  quiesce(): void;
+  /** Tells the client why, and closes. */
+  close(reason: AmqpError): void;
+}
+
+/** What the connections of one server share. */
+export interface Host {
+  readonly broker: Broker;
+  readonly version: string;
+  /** Why publishers are blocked, if they are. */
+  readonly alarm: string | undefined;
+  readonly pool: BlockPool;
+  /** For messages that arrive in pieces. */
+  readonly arena: Arena;
+}
+
+export interface Peer {
+  /** Its address and port, for logs. */
+  readonly name: string;
+  readonly isLoopback: boolean;
+}

@@ -1,0 +1,153 @@
+import { crc32 } from "node:zlib";
+import type { Clock } from "../broker/clock.ts";
+import type { Logger } from "../broker/logger.ts";
+import { Block, copyBytes } from "../message/block.ts";
+import type { Message } from "../message/message.ts";
+import type { ChunkBackend } from "./backend.ts";
+import type { Chunk } from "./chunk-files.ts";
+import { ENTRY } from "./chunk-format.ts";
+import { readMessageRecord } from "./message-record.ts";
+
+/** Reading across a gap this small is cheaper than another read. */
+const GAP_MAX_BYTES = 32 * 1024;
+const CHUNKS_AT_ONCE = 16;
+const RETRY_MS = 1000;
+
+interface Wanted {
+  readonly position: number;
+  readonly offset: number;
+  readonly length: number;
+  readonly checksum: number;
+}
+
+/** Splits records into runs that are each worth one read. */
+function inRuns(records: Wanted[]): Wanted[][] {
+  const runs: Wanted[][] = [];
+  let end = -Infinity;
+  for (const record of records.sort((a, b) => a.offset - b.offset)) {
+    // Only a damaged entry overlaps another.
+    if (record.offset < end || record.offset > end + GAP_MAX_BYTES) runs.push([]);
+    (runs[runs.length - 1] as Wanted[]).push(record);
+    end = record.offset + record.length;
+  }
+  return runs;
+}
+
+/** Reads single messages, or marks, out of chunks, and verifies them. */
+export class ChunkReader {
+  readonly #backend: ChunkBackend;
+  readonly #clock: Clock;
+  readonly #logger: Logger;
+  #activeCount = 0;
+  readonly #waiting = new Set<() => void>();
+  readonly #sleepers = new Set<() => void>();
+  #mayRetry = true;
+
+  constructor(backend: ChunkBackend, clock: Clock, logger: Logger) {
+    this.#backend = backend;
+    this.#clock = clock;
+    this.#logger = logger;
+  }
+
+  get isBusy(): boolean {
+    return this.#activeCount > 0;
+  }
+
+  /** From now on a read that fails is not tried again. */
+  stopRetrying(): void {
+    this.#mayRetry = false;
+    for (const wake of this.#sleepers) wake();
+  }
+
+  /** Resolves to a message for each sequence number, or undefined where it is damaged. */
+  readMessages(chunk: Chunk, seqs: readonly number[]): Promise<(Message | undefined)[]> {
+    return this.#holding(chunk, async () => {
+      const messages = new Array<Message | undefined>(seqs.length).fill(undefined);
+      const runs = inRuns(await this.#readEntries(chunk, seqs));
+      await Promise.all(runs.map((run) => this.#readRun(chunk, run, messages)));
+      return messages;
+    });
+  }
+
+  /** Resolves to undefined if they are damaged. */
+  readMarks(chunk: Chunk): Promise<DataView | undefined> {
+    return this.#holding(chunk, async () => {
+      const entriesBytes = chunk.slotCount * ENTRY.bytes;
+      const marks = await this.#read(chunk, chunk.indexAt + entriesBytes, chunk.indexBytes - entriesBytes);
+      return crc32(marks.bytes) === chunk.marksChecksum ? marks.view : undefined;
+    });
+  }
+
+  async #readEntries(chunk: Chunk, seqs: readonly number[]): Promise<Wanted[]> {
+    const lowestSeq = Math.min(...seqs);
+    const from = chunk.indexAt + (lowestSeq - chunk.firstSeq) * ENTRY.bytes;
+    const { view } = await this.#read(chunk, from, (Math.max(...seqs) - lowestSeq + 1) * ENTRY.bytes);
+    const records: Wanted[] = [];
+    for (let position = 0; position < seqs.length; position++) {
+      const at = ((seqs[position] as number) - lowestSeq) * ENTRY.bytes;
+      if (at + ENTRY.bytes > view.byteLength) continue;
+      const offset = view.getUint32(at + ENTRY.offsetAt);
+      const length = view.getUint32(at + ENTRY.lengthAt);
+      const checksum = view.getUint32(at + ENTRY.checksumAt);
+      if (length > 0 && offset + length <= chunk.indexAt) records.push({ position, offset, length, checksum });
+    }
+    return records;
+  }
+
+  async #readRun(chunk: Chunk, run: readonly Wanted[], messages: (Message | undefined)[]): Promise<void> {
+    const start = (run[0] as Wanted).offset;
+    const last = run[run.length - 1] as Wanted;
+    const read = await this.#read(chunk, start, last.offset + last.length - start);
+    // A few scattered messages are copied out, so that they do not keep everything between them alive.
+    const wantedBytes = run.reduce((sum, { length }) => sum + length, 0);
+    const kept = wantedBytes < read.bytes.length / 2 ? Block.allocate(wantedBytes) : read;
+    let keptBytes = 0;
+    for (const { position, offset, length, checksum } of run) {
+      const at = offset - start;
+      if (at + length > read.bytes.length || crc32(read.slice(at, length)) !== checksum) continue;
+      if (kept !== read) copyBytes(read, at, length, kept, keptBytes);
+      messages[position] = readMessageRecord(kept, kept === read ? at : keptBytes);
+      keptBytes += length;
+    }
+  }
+
+  /** Keeps the file from being removed, and takes turns with other readers. */
+  async #holding<Result>({ file }: Chunk, read: () => Promise<Result>): Promise<Result> {
+    file.readers++;
+    if (this.#activeCount < CHUNKS_AT_ONCE) this.#activeCount++;
+    else await new Promise<void>((resolve) => this.#waiting.add(resolve));
+    try {
+      return await read();
+    } finally {
+      file.readers--;
+      const [next] = this.#waiting;
+      if (next && this.#waiting.delete(next)) next();
+      else this.#activeCount--;
+    }
+  }
+
+  /** An error in reading says nothing about the data, so it is waited out rather than taken for damage. */
+  async #read({ file }: Chunk, offset: number, length: number): Promise<Block> {
+    for (;;) {
+      try {
+        return new Block(await this.#backend.read(file.id, offset, length));
+      } catch (error) {
+        if (!this.#mayRetry) throw error;
+        this.#logger.error({ err: error, file: this.#backend.nameOf(file.id) }, "cannot read messages; trying again");
+        await this.#sleep();
+      }
+    }
+  }
+
+  #sleep(): Promise<void> {
+    return new Promise((resolve) => {
+      const wake = (): void => {
+        cancel();
+        this.#sleepers.delete(wake);
+        resolve();
+      };
+      const cancel = this.#clock.after(RETRY_MS, wake);
+      this.#sleepers.add(wake);
+    });
+  }
+}

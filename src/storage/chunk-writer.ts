@@ -1,0 +1,111 @@
+import { crc32 } from "node:zlib";
+import type { LogOwner } from "../broker/store.ts";
+import { Block } from "../message/block.ts";
+import type { ByteWriter } from "../message/byte-writer.ts";
+import type { Message } from "../message/message.ts";
+import { type ChunkBackend, type ChunkFileWriter, FORMAT_VERSION } from "./backend.ts";
+import type { Chunk, ChunkFile } from "./chunk-files.ts";
+import { CHUNK_FILE_MAGIC, ENTRY, MARKS_BYTES, setMarks } from "./chunk-format.ts";
+import { writeMessageRecord } from "./message-record.ts";
+
+const WRITE_BYTES = 512 * 1024;
+
+interface Entry {
+  readonly offset: number;
+  readonly length: number;
+  readonly checksum: number;
+}
+
+export interface WrittenChunk {
+  readonly chunk: Chunk;
+  readonly recordBytes: number;
+  readonly newestMs: number;
+}
+
+/** Builds one chunk file. The file is made only when there is something to put in it. */
+export class ChunkWriter {
+  readonly #backend: ChunkBackend;
+  readonly #file: ChunkFile;
+  readonly #buffer: ByteWriter;
+  readonly #shared = new Map<Message, Entry>();
+  #output: ChunkFileWriter | undefined;
+
+  constructor(backend: ChunkBackend, file: ChunkFile, buffer: ByteWriter) {
+    this.#backend = backend;
+    this.#file = file;
+    this.#buffer = buffer;
+    buffer.length = 0;
+    buffer.bytes(Buffer.from(CHUNK_FILE_MAGIC));
+    buffer.uint32(FORMAT_VERSION);
+  }
+
+  /** `messages` has an item per slot, from `firstSeq` on. */
+  async add(firstSeq: number, messages: readonly (Message | undefined)[], owner: LogOwner): Promise<WrittenChunk> {
+    const written = this.#encode(firstSeq, messages, owner);
+    if (this.#buffer.length >= WRITE_BYTES) await this.#flush();
+    return written;
+  }
+
+  async finish(mustSync: boolean): Promise<void> {
+    await this.#flush();
+    await this.#output?.finish(mustSync);
+  }
+
+  async discard(): Promise<void> {
+    await this.#output?.discard();
+  }
+
+  #encode(firstSeq: number, messages: readonly (Message | undefined)[], owner: LogOwner): WrittenChunk {
+    const slotCount = messages.length;
+    const index = new Block(Buffer.allocUnsafe(slotCount * ENTRY.bytes).fill(0));
+    let marks: Block | undefined;
+    let messageCount = 0;
+    let recordBytes = 0;
+    let newestMs = 0;
+    for (let slot = 0; slot < slotCount; slot++) {
+      const message = messages[slot];
+      if (message === undefined) continue;
+      const { offset, length, checksum } = this.#shared.get(message) ?? this.#writeRecord(message);
+      index.view.setUint32(slot * ENTRY.bytes + ENTRY.offsetAt, offset);
+      index.view.setUint32(slot * ENTRY.bytes + ENTRY.lengthAt, length);
+      index.view.setUint32(slot * ENTRY.bytes + ENTRY.checksumAt, checksum);
+      messageCount++;
+      recordBytes += length;
+      newestMs = Math.max(newestMs, message.publishedMs);
+      const ownMarks = owner.marksOf(message);
+      if (ownMarks === undefined) continue;
+      marks ??= new Block(Buffer.allocUnsafe(slotCount * MARKS_BYTES).fill(0));
+      setMarks(marks.view, slot, ownMarks);
+    }
+
+    const indexAt = this.#offset;
+    this.#buffer.bytes(index.bytes);
+    if (marks) this.#buffer.bytes(marks.bytes);
+    const indexBytes = this.#offset - indexAt;
+    const marksChecksum = marks ? crc32(marks.bytes) : 0;
+    const chunk = { file: this.#file, firstSeq, slotCount, messageCount, indexAt, indexBytes, marksChecksum };
+    return { chunk, recordBytes, newestMs };
+  }
+
+  get #offset(): number {
+    return this.#file.bytes + this.#buffer.length;
+  }
+
+  #writeRecord(message: Message): Entry {
+    const buffer = this.#buffer;
+    const offset = this.#offset;
+    const at = buffer.length;
+    writeMessageRecord(buffer, message);
+    const length = buffer.length - at;
+    const entry = { offset, length, checksum: crc32(buffer.block.slice(at, length)) };
+    if (message.holders > 1) this.#shared.set(message, entry);
+    return entry;
+  }
+
+  async #flush(): Promise<void> {
+    this.#output ??= await this.#backend.create(this.#file.id);
+    await this.#output.write(this.#buffer.written());
+    this.#file.bytes += this.#buffer.length;
+    this.#buffer.length = 0;
+  }
+}

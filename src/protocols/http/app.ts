@@ -1,0 +1,72 @@
+import type { RequestListener } from "node:http";
+import { getRequestListener, type HttpBindings } from "@hono/node-server";
+import { type Context, Hono } from "hono";
+import { cors } from "hono/cors";
+import { BODY_MAX_BYTES, readJson } from "./body.ts";
+import { HttpError, notFound, refusalOf } from "./errors.ts";
+import type { HttpOptions } from "./http-server.ts";
+import { identify } from "./login.ts";
+import type { ManagedNode } from "./managed-node.ts";
+import { isListedOrigin, type Screening, screenRequest } from "./request-guard.ts";
+import type { Route } from "./route.ts";
+import { ROUTES } from "./routes/index.ts";
+
+type Env = { Bindings: HttpBindings; Variables: { peer: Screening["peer"] } };
+
+/** From the request line itself, since a URL parser would take a queue named `%2E%2E` for a step up. */
+function pathOf(target: string): string {
+  const [path = ""] = target.replace(/^https?:\/\/[^/]*/, "").split("?");
+  return path.replace(/^(\/api\/exchanges\/[^/]+)\/\//, "$1/amq.default/").replace(/(?<=.)\/$/, "");
+}
+
+async function answer(node: ManagedNode, route: Route, context: Context<Env>): Promise<Response> {
+  const request = context.req.raw;
+  const user = await identify(node, request, context.var.peer);
+  const maxBytes = route.bodyMaxBytes?.(node) ?? BODY_MAX_BYTES;
+  const body = route.body && (await readJson(context.env.incoming, route.body, maxBytes));
+  const query = new URL(request.url).searchParams;
+  const result = await route.handle({ node, user, params: context.req.param(), query, body, request });
+  if (result instanceof Response) return result;
+  return result === undefined ? new Response(null, { status: 204 }) : Response.json(result);
+}
+
+function refuse(node: ManagedNode, error: unknown, { req }: Context<Env>): Response {
+  const refusal = refusalOf(error) ?? new HttpError(500, "internal_server_error", "see the broker's log");
+  if (refusal.status === 500) node.logger.error({ err: error, path: req.path }, "internal error in the HTTP API");
+  const response = Response.json({ error: refusal.error, reason: refusal.message }, { status: refusal.status });
+  // The challenge makes a browser ask for a password itself, which a page with its own form does not want.
+  if (refusal.status === 401 && !req.header("x-requested-with")) {
+    response.headers.set("www-authenticate", 'Basic realm="Leveret"');
+  }
+  return response;
+}
+
+export function createApp(node: ManagedNode, { allowedOrigins }: HttpOptions): RequestListener {
+  const app = new Hono<Env>({ getPath: (_request, options) => pathOf(options?.env?.incoming.url ?? "/") });
+  app.use((context, next) => {
+    const { incoming, outgoing } = context.env;
+    const { refusal, peer } = screenRequest(incoming, allowedOrigins);
+    outgoing.setHeader("x-content-type-options", "nosniff").setHeader("cache-control", "no-store");
+    if (refusal !== undefined) throw new HttpError(403, "forbidden", refusal);
+    context.set("peer", peer);
+    return next();
+  });
+  if (allowedOrigins.length > 0) {
+    const origin = (given: string): string | null => (isListedOrigin(given, allowedOrigins) ? given : null);
+    app.use(cors({ origin, credentials: true, exposeHeaders: ["location"] }));
+  }
+
+  for (const route of ROUTES) app.on(route.method, route.path, (context) => answer(node, route, context));
+  for (const [path, routes] of methodsByPath()) {
+    app.all(path, () => new Response(null, { status: 405, headers: { allow: routes.join(", ") } }));
+  }
+  app.notFound((context) => refuse(node, notFound(), context));
+  app.onError((error, context) => refuse(node, error, context));
+  return getRequestListener(app.fetch, { overrideGlobalObjects: false, hostname: "localhost" });
+}
+
+function methodsByPath(): Map<string, string[]> {
+  const methods = new Map<string, string[]>();
+  for (const { path, method } of ROUTES) methods.set(path, [...(methods.get(path) ?? []), method]);
+  return methods;
+}

@@ -1,0 +1,44 @@
+import type { IncomingMessage, RequestListener, Server, ServerResponse } from "node:http";
+import type { ManagedNode } from "./managed-node.ts";
+
+export interface HttpOptions {
+  /** Origins, such as `https://ops.example.com`, whose pages may use the API, and under whose names it may be reached. */
+  readonly allowedOrigins: readonly string[];
+}
+
+/** Answers `/health` by itself, and loads the rest of the API when it is first asked for. */
+export class HttpServer {
+  readonly #node: ManagedNode;
+  readonly #options: HttpOptions;
+  #app: Promise<RequestListener> | undefined;
+
+  constructor(node: ManagedNode, options: HttpOptions) {
+    this.#node = node;
+    this.#options = options;
+  }
+
+  /** Takes the requests of an HTTP or HTTPS server. */
+  serve(server: Server): void {
+    server.on("request", (request, response) => {
+      if (request.url?.split("?")[0] === "/health") this.#answerHealth(response);
+      else void this.#pass(request, response);
+    });
+  }
+
+  #answerHealth(response: ServerResponse): void {
+    const reason = this.#node.alarm;
+    const body = reason === undefined ? { status: "ok" } : { status: "failed", reason };
+    response.writeHead(reason === undefined ? 200 : 503, { "content-type": "application/json" });
+    response.end(JSON.stringify(body));
+  }
+
+  async #pass(request: IncomingMessage, response: ServerResponse): Promise<void> {
+    try {
+      this.#app ??= import("./app.ts").then(({ createApp }) => createApp(this.#node, this.#options));
+      await (await this.#app)(request, response);
+    } catch (error) {
+      this.#node.logger.error({ err: error }, "cannot serve an HTTP request");
+      response.destroy();
+    }
+  }
+}

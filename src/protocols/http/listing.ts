@@ -1,0 +1,149 @@
+import { runInNewContext } from "node:vm";
+import { Pacer } from "../../broker/pacer.ts";
+import { badRequest, HttpError } from "./errors.ts";
+import type { Call } from "./route.ts";
+
+const PAGE_SIZE = { usual: 100, max: 500 } as const;
+const PATTERN_MAX_MS = 100;
+const PIECE_CHARACTERS = 64 * 1024;
+
+export const COLUMNS_QUERY = { columns: "The fields to return, separated by commas. A dot reaches into an object." };
+
+export const LIST_QUERY = {
+  page: "Return this page, counted from 1, inside an object with the counts.",
+  page_size: `Items on a page: ${PAGE_SIZE.usual} unless given, ${PAGE_SIZE.max} at most.`,
+  name: "Only items whose name contains this, in either case.",
+  use_regex: "With `true`, `name` is a regular expression.",
+  sort: "The field to sort by. A dot reaches into an object.",
+  sort_reverse: "With `true`, the highest first.",
+  ...COLUMNS_QUERY,
+};
+
+type Fields = Record<string, unknown>;
+
+function fieldAt(item: unknown, path: readonly string[]): unknown {
+  let value = item;
+  for (const name of path) value = value && Object.hasOwn(value, name) ? (value as Fields)[name] : undefined;
+  return value;
+}
+
+function pick(value: unknown, paths: readonly (readonly string[])[]): unknown {
+  if (typeof value !== "object" || value === null || paths.some((path) => path.length === 0)) return value;
+  if (Array.isArray(value)) return value.map((item) => pick(item, paths));
+  return Object.fromEntries(
+    Object.entries(value).flatMap(([name, field]) => {
+      const inner = paths.filter(([first]) => first === name).map((path) => path.slice(1));
+      return inner.length > 0 ? [[name, pick(field, inner)]] : [];
+    }),
+  );
+}
+
+/** Returns a function that keeps the fields which `columns` names. */
+export function columnsOf(query: URLSearchParams): (item: object) => unknown {
+  const columns = query.get("columns");
+  const paths = columns ? columns.split(",").map((column) => column.trim().split(".")) : [[]];
+  return (item) => pick(item, paths);
+}
+
+/** What is missing comes first. */
+function compare(a: unknown, b: unknown): number {
+  if (a === b) return 0;
+  if (a === undefined || a === null || b === undefined || b === null) return Number(a != null) - Number(b != null);
+  return (a as string) < (b as string) ? -1 : Number((a as string) > (b as string));
+}
+
+function matchNames(names: string[], query: URLSearchParams): boolean[] {
+  const wanted = query.get("name") ?? "";
+  if (query.get("use_regex") !== "true") return names.map((name) => name.toLowerCase().includes(wanted.toLowerCase()));
+  try {
+    const context = { names, pattern: new RegExp(wanted, "i") };
+    return runInNewContext("names.map((name) => pattern.test(name))", context, { timeout: PATTERN_MAX_MS });
+  } catch (error) {
+    throw badRequest(`name is not a usable regular expression: ${(error as Error).message}`);
+  }
+}
+
+function readPaging(query: URLSearchParams, count: number): { page: number; size: number } | undefined {
+  if (!query.has("page")) return undefined;
+  const page = Number(query.get("page"));
+  const size = Number(query.get("page_size") ?? PAGE_SIZE.usual);
+  if (![page, size].every((value) => Number.isInteger(value) && value > 0) || size > PAGE_SIZE.max) {
+    const reason = `Invalid pagination parameters: page number ${query.get("page")}, page size ${size}`;
+    throw new HttpError(400, "invalid_pagination_parameters", reason);
+  }
+  if (page > 1 && (page - 1) * size >= count) {
+    throw new HttpError(400, "page_out_of_range", `Page out of range, page: ${page} page size: ${size}, len: ${count}`);
+  }
+  return { page, size };
+}
+
+/** Sends text as it is made, so that a long answer neither holds up messages nor is in memory all at once. */
+export function streamText(pacer: Pacer, contentType: string, parts: Iterator<string>): Response {
+  const body = new ReadableStream<Uint8Array>({
+    async pull(controller) {
+      let piece = "";
+      while (piece.length < PIECE_CHARACTERS) {
+        if (pacer.isDue) await pacer.pause();
+        const part = parts.next();
+        if (part.done) {
+          controller.enqueue(Buffer.from(piece));
+          controller.close();
+          return;
+        }
+        piece += part.value;
+      }
+      controller.enqueue(Buffer.from(piece));
+    },
+  });
+  return new Response(body, { headers: { "content-type": contentType } });
+}
+
+function* arrayParts<Item>(items: readonly Item[], show: (item: Item) => unknown, counts?: object): Iterator<string> {
+  yield counts ? `${JSON.stringify(counts).slice(0, -1)},"items":[` : "[";
+  for (const [index, item] of items.entries()) yield (index > 0 ? "," : "") + JSON.stringify(show(item));
+  yield counts ? "]}" : "]";
+}
+
+/**
+ * Answers with a list, filtered, sorted and paged as `LIST_QUERY` says. Unless it is sorted, the items keep their
+ * order, and only those that are sent are described.
+ */
+export async function list<Item extends object>(
+  { node, query }: Call,
+  items: Iterable<Item>,
+  describe: (item: Item) => object,
+  nameOf: (item: Item) => string = (item) => (item as { name?: string }).name ?? "",
+): Promise<Response> {
+  const pacer = new Pacer(node.clock);
+  const all = [...items];
+  const matches = query.get("name") ? matchNames(all.map(nameOf), query) : undefined;
+  let rows = (matches ? all.filter((_, index) => matches[index]) : all).map((item) => () => describe(item));
+  const paging = readPaging(query, rows.length);
+
+  const sortPath = query.get("sort")?.split(".");
+  if (sortPath) {
+    const keyed = await pacer.map(rows, (row) => {
+      const fields = row();
+      return { fields, key: fieldAt(fields, sortPath) };
+    });
+    rows = keyed.sort((a, b) => compare(a.key, b.key)).map((row) => () => row.fields);
+  }
+  if (query.get("sort_reverse") === "true") rows.reverse();
+
+  const shown = paging ? rows.slice((paging.page - 1) * paging.size, paging.page * paging.size) : rows;
+  const counts = paging && {
+    total_count: all.length,
+    filtered_count: rows.length,
+    item_count: shown.length,
+    page: paging.page,
+    page_size: paging.size,
+    page_count: Math.ceil(rows.length / paging.size),
+  };
+  const narrow = columnsOf(query);
+  const parts = arrayParts(shown, (row) => narrow(row()), counts);
+  return streamText(pacer, "application/json", parts);
+}
+
+export function byName<Item extends { readonly name: string }>(items: Iterable<Item>): Item[] {
+  return [...items].sort((a, b) => compare(a.name, b.name));
+}

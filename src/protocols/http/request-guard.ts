@@ -1,0 +1,70 @@
+import type { IncomingMessage } from "node:http";
+import { BlockList, isIP, isIPv6 } from "node:net";
+import { hostname } from "node:os";
+
+const FORWARDING_HEADERS = [
+  "forwarded",
+  "x-forwarded-for",
+  "x-forwarded-host",
+  "x-forwarded-proto",
+  "x-real-ip",
+  "via",
+];
+
+const LOOPBACK = new BlockList();
+LOOPBACK.addSubnet("127.0.0.0", 8);
+LOOPBACK.addAddress("::1", "ipv6");
+
+export interface Screening {
+  /** Why the request must not be served, if it must not. */
+  readonly refusal: string | undefined;
+  /** `isLoopback` is false behind a proxy, even one on this machine. */
+  readonly peer: { readonly name: string; readonly address: string; readonly isLoopback: boolean };
+}
+
+function parseUrl(text: string): URL | undefined {
+  return URL.canParse(text) ? new URL(text) : undefined;
+}
+
+/** Any other name may be a foreign site's, pointed at this machine to make its page look like one of ours. */
+function isOwnHost(host: string, allowedOrigins: readonly string[]): boolean {
+  const name = parseUrl(`http://${host}`)?.hostname ?? "";
+  if (name === "localhost" || name.endsWith(".localhost") || name.startsWith("[") || isIP(name) !== 0) return true;
+  return name === hostname().toLowerCase() || allowedOrigins.some((origin) => parseUrl(origin)?.hostname === name);
+}
+
+export function isListedOrigin(origin: string, allowedOrigins: readonly string[]): boolean {
+  return origin !== "null" && allowedOrigins.some((allowed) => parseUrl(allowed)?.origin === origin);
+}
+
+function isOwnOrigin(origin: string, { headers }: IncomingMessage): boolean {
+  const url = parseUrl(origin);
+  const hosts = [headers.host, headers["x-forwarded-host"]];
+  return url !== undefined && hosts.some((host) => host && parseUrl(`${url.protocol}//${host}`)?.host === url.host);
+}
+
+function foreignPageOf(request: IncomingMessage, allowedOrigins: readonly string[]): string | undefined {
+  const { origin, "sec-fetch-site": site, "sec-fetch-mode": mode } = request.headers;
+  if (origin !== undefined) {
+    return isOwnOrigin(origin, request) || isListedOrigin(origin, allowedOrigins) ? undefined : origin;
+  }
+  // Images and scripts are fetched without an Origin. Following a link is the user's own doing.
+  return (site === "cross-site" || site === "same-site") && mode !== "navigate" ? "another site" : undefined;
+}
+
+/** Keeps foreign web pages out, and says where a request or a WebSocket upgrade really comes from. */
+export function screenRequest(request: IncomingMessage, allowedOrigins: readonly string[]): Screening {
+  const { remoteAddress: address = "", remotePort } = request.socket;
+  const { host } = request.headers;
+  const isForwarded = FORWARDING_HEADERS.some((name) => name in request.headers);
+  const isLoopback = !isForwarded && LOOPBACK.check(address, isIPv6(address) ? "ipv6" : "ipv4");
+  const peer = { name: `${address}:${remotePort}`, address, isLoopback };
+
+  // Only a local caller is trusted with more than its password earns, so only there does a false name gain anything.
+  if (isLoopback && host !== undefined && !isOwnHost(host, allowedOrigins)) {
+    return { peer, refusal: `'${host}' is not a name of this broker: add its URL to the allowed origins` };
+  }
+  const page = foreignPageOf(request, allowedOrigins);
+  if (page === undefined) return { peer, refusal: undefined };
+  return { peer, refusal: `a page from ${page} may not use this broker: it is not among the allowed origins` };
+}

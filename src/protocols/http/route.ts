@@ -1,0 +1,46 @@
+import type { GenericSchema } from "valibot";
+import type { User } from "../../broker/access/users.ts";
+import type { ManagedNode } from "./managed-node.ts";
+
+/** The tag that a user needs, or one that includes it. */
+export type Needs = "management" | "policymaker" | "monitoring" | "administrator";
+
+type ParamsOf<Path extends string> = Path extends `${string}:${infer Rest}`
+  ? Rest extends `${infer Name}/${infer Tail}`
+    ? Record<Name, string> & ParamsOf<Tail>
+    : Record<Rest, string>
+  : unknown;
+
+export interface Call<Params = unknown, Body = unknown> {
+  readonly node: ManagedNode;
+  readonly user: User;
+  readonly params: Params;
+  readonly query: URLSearchParams;
+  readonly body: Body;
+  readonly request: Request;
+}
+
+/** One endpoint. The router and the OpenAPI description are both made from these. */
+export interface Route<Path extends string = string, Body = unknown> {
+  readonly method: "GET" | "PUT" | "POST" | "PATCH" | "DELETE";
+  readonly path: Path;
+  readonly summary: string;
+  readonly needs: Needs;
+  /** The query parameters that it reads, each with what it does. */
+  readonly query?: Readonly<Record<string, string>>;
+  /** A request without a body is checked as `{}`. */
+  readonly body?: GenericSchema<unknown, Body>;
+  /** For a body that may be larger than the usual mebibyte. */
+  bodyMaxBytes?(node: ManagedNode): number;
+  /** Returns, or resolves to, a `Response`, a value to send as JSON, or undefined for 204. */
+  handle(call: Call<ParamsOf<Path>, Body>): unknown;
+}
+
+export function route<const Path extends string, Body = undefined>(definition: Route<Path, Body>): Route {
+  return definition as Route;
+}
+
+/** The answer to a PUT: 201 if it made something, 204 if that was there already. */
+export function created(isNew: boolean): Response {
+  return new Response(null, { status: isNew ? 201 : 204 });
+}

@@ -4,5 +4,6 @@ export type { ExchangeType, RoutedMessage, Router, RouterBinding } from "./broke
 export { AmqpError } from "./message/errors.ts";
 export type { FieldTable, FieldValue } from "./message/field-value.ts";
 export { Property } from "./message/properties.ts";
-export type { BrokerOptions } from "./server/options.ts";
-export { type RunningBroker, startBroker } from "./server/start-broker.ts";
+export type { RunningBroker } from "./server/running-broker.ts";
+export type { BrokerOptions } from "./server/settings/options.ts";
+export { startBroker } from "./server/start-broker.ts";

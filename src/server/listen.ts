@@ -1,5 +1,6 @@
 import { once } from "node:events";
 import type { AddressInfo, Server } from "node:net";
+import type { ServerContext } from "./context.ts";
 
 const BACKLOG = 4096;
 
@@ -10,8 +11,15 @@ const PROBLEMS: Readonly<Record<string, string>> = {
   ENOTFOUND: "the host name is unknown",
 };
 
-/** Resolves to the port, which the system chooses if 0 is given. */
-export async function listen(server: Server, purpose: string, host: string, port: number): Promise<number> {
+/** The ports of a service. One that is not open is undefined. */
+export interface Ports {
+  readonly plain: number | undefined;
+  readonly secure: number | undefined;
+}
+
+/** Listens until the server stops, and resolves to the port, which the system chooses if 0 is given. */
+export async function listen(context: ServerContext, server: Server, purpose: string, port: number): Promise<number> {
+  const { host } = context.settings;
   try {
     server.listen({ host, port, backlog: BACKLOG });
     await once(server, "listening");
@@ -19,12 +27,10 @@ export async function listen(server: Server, purpose: string, host: string, port
     const { code = "", message } = cause as NodeJS.ErrnoException;
     throw new Error(`cannot listen for ${purpose} on ${host}:${port}: ${PROBLEMS[code] ?? message}`, { cause });
   }
+  server.on("error", (error) => context.logger.error({ err: error, purpose }, "cannot accept a connection"));
+  // Its connections are closed by whoever it handed them to.
+  context.lifecycle.onStop(() => void server.close());
   return (server.address() as AddressInfo).port;
-}
-
-/** Resolves once its connections have closed too. */
-export function stopListening(server: Server): Promise<void> {
-  return new Promise((resolve) => server.close(() => resolve()));
 }
 
 /** The host part of a URL by which this machine reaches a listener. */

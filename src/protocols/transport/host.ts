@@ -28,4 +28,6 @@ export interface Peer {
   /** Its address and port, for logs. */
   readonly name: string;
   readonly isLoopback: boolean;
+  /** The user that its TLS certificate names, if it has one from a trusted authority. */
+  readonly certificateName?: string | undefined;
 }

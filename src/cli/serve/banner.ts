@@ -1,0 +1,31 @@
+import { resolve } from "node:path";
+import { localHostOf } from "../../server/listen.ts";
+import type { Addresses } from "../../server/running-broker.ts";
+import type { Settings } from "../../server/settings/schema.ts";
+import { VERSION } from "../../server/version.ts";
+import { printable } from "../printable.ts";
+import { withoutPasswords } from "./stream-logger.ts";
+
+/** Says where a broker listens, and what to try next. */
+export function banner(broker: Addresses, { host, dataDir, defaultPassword }: Settings): string {
+  const amqp = (url: string | undefined): string | undefined =>
+    url && defaultPassword !== "guest" ? withoutPasswords(url) : url;
+  const web = (scheme: string, port: number | undefined): string | undefined =>
+    port === undefined ? undefined : `${scheme}://${localHostOf(host)}:${port}`;
+  const places = {
+    AMQP: broker.url === broker.tlsUrl ? undefined : amqp(broker.url),
+    AMQPS: amqp(broker.tlsUrl),
+    HTTP: web("http", broker.httpPort),
+    HTTPS: web("https", broker.httpsPort),
+    Data: dataDir === undefined ? "in memory: nothing outlives this process" : resolve(dataDir),
+  };
+  const rows = Object.entries(places).flatMap(([name, place]) =>
+    place ? `  ${name.padEnd(7)}${printable(place)}` : [],
+  );
+  return `Leveret ${VERSION} is listening on ${host}:${broker.port}
+
+${rows.join("\n")}
+
+Give the AMQP URL to any RabbitMQ client, or try: curl ${places.HTTP ?? places.HTTPS}/health
+Ctrl+C stops it.`;
+}

@@ -1,0 +1,27 @@
+import { type Layer, toTree } from "../../server/settings/read-tree.ts";
+import { SettingError } from "../../server/settings/setting.ts";
+import { readEnvironment } from "./from-environment.ts";
+import { NAMED_SETTINGS, SERVE_SETTINGS, type ServeSettings } from "./serve-settings.ts";
+
+const { dataDir, inMemory } = SERVE_SETTINGS;
+
+/** Flags win over variables, variables over the file, and the file over the defaults. */
+export async function configure(
+  flags: Layer,
+  environment: NodeJS.ProcessEnv,
+  file: string | undefined,
+): Promise<ServeSettings> {
+  const defaults: Layer = new Map(NAMED_SETTINGS.map(({ setting }) => [setting, setting.extras.serveDefault]));
+  const fromFile = file ? await (await import("./from-file.ts")).readConfigFile(file) : new Map();
+  const merged: Layer = new Map();
+  for (const layer of [defaults, fromFile, readEnvironment(environment), flags]) {
+    // These two answer one question, so a layer that gives either overrides both.
+    if (layer.get(inMemory) && layer.has(dataDir)) {
+      throw new SettingError("a broker cannot both be in memory and have a data folder");
+    }
+    if (layer.has(dataDir)) merged.delete(inMemory);
+    for (const [setting, value] of layer) merged.set(setting, value);
+  }
+  if (merged.get(inMemory)) merged.delete(dataDir);
+  return toTree(SERVE_SETTINGS, merged) as ServeSettings;
+}

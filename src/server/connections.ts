@@ -1,0 +1,57 @@
+import type { Duplex } from "node:stream";
+import type { Broker } from "../broker/broker.ts";
+import { Arena } from "../message/block.ts";
+import type { AmqpError } from "../message/errors.ts";
+import { AmqpConnection } from "../protocols/amqp/amqp-connection.ts";
+import { BlockPool } from "../protocols/transport/block-pool.ts";
+import type { ClientConnection, Host, Peer } from "../protocols/transport/host.ts";
+import { VERSION } from "./version.ts";
+
+/** The messaging connections of one broker, whichever listener they came through. */
+export class Connections implements Host {
+  readonly broker: Broker;
+  readonly version = VERSION;
+  readonly pool = new BlockPool();
+  readonly arena = new Arena();
+  alarm: string | undefined;
+  readonly #open = new Set<ClientConnection>();
+  #onAllClosed: (() => void) | undefined;
+
+  constructor(broker: Broker) {
+    this.broker = broker;
+  }
+
+  accept(socket: Duplex, peer: Peer): void {
+    const { limits, logger, isStopping } = this.broker;
+    const isFull = this.#open.size >= limits.connections;
+    if (isFull) logger.warn({ limit: limits.connections }, "connection limit reached");
+    if (isFull || isStopping) {
+      socket.destroy();
+      return;
+    }
+    const connection = new AmqpConnection(socket, peer, this);
+    this.#open.add(connection);
+    socket.on("close", () => {
+      this.#open.delete(connection);
+      if (this.#open.size === 0) this.#onAllClosed?.();
+    });
+  }
+
+  setAlarm(reason: string | undefined): void {
+    this.alarm = reason;
+    for (const connection of this.#open) connection.onAlarm();
+  }
+
+  quiesce(): void {
+    for (const connection of this.#open) connection.quiesce();
+  }
+
+  /** Resolves once every socket has closed. */
+  closeAll(reason: AmqpError): Promise<void> {
+    return new Promise((resolve) => {
+      this.#onAllClosed = resolve;
+      if (this.#open.size === 0) resolve();
+      for (const connection of this.#open) connection.close(reason);
+    });
+  }
+}

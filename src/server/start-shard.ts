@@ -1,0 +1,55 @@
+import { Broker } from "../broker/broker.ts";
+import { AmqpError } from "../message/errors.ts";
+import type { Backend } from "../storage/backend.ts";
+import { DEFAULT_BUDGETS } from "../storage/budgets.ts";
+import { Shard } from "../storage/shard.ts";
+import { Alarms } from "./alarms.ts";
+import { Connections } from "./connections.ts";
+import type { ServerContext } from "./context.ts";
+import { SYSTEM_CLOCK } from "./system-clock.ts";
+
+/** A set of virtual hosts that is being served. It knows nothing of ports: listeners hand it their sockets. */
+export interface RunningShard {
+  readonly store: Shard;
+  readonly broker: Broker;
+  readonly alarms: Alarms;
+  readonly connections: Connections;
+}
+
+async function closeConnections({ store, broker, connections }: RunningShard, why: () => string): Promise<void> {
+  broker.beginStopping();
+  connections.quiesce();
+  // First the confirms that are owed, so that publishers need not send those messages again.
+  broker.turn.catchUp();
+  await store.beginClosing();
+  await connections.closeAll(
+    new AmqpError("CONNECTION_FORCED", `broker forced connection closure with reason '${why()}'`),
+  );
+}
+
+/** Recovers what the backend holds, and serves it until the context's lifecycle stops. */
+export async function startShard(context: ServerContext, backend: Backend): Promise<RunningShard> {
+  const { settings, logger, clock, exchangeTypes, lifecycle } = context;
+  const { limits } = settings;
+  const onFailure = (error: Error): void => {
+    logger.error({ err: error }, "stopping, so that nothing is confirmed that was not stored");
+    lifecycle.fail(error);
+  };
+
+  const store = await Shard.open({ backend, clock: SYSTEM_CLOCK, logger, budgets: DEFAULT_BUDGETS, onFailure });
+  lifecycle.onStop(() => store.close());
+
+  const vhosts = [settings.defaultVhost, ...settings.vhosts];
+  const broker = await Broker.open({ clock, store, logger, limits, vhosts, exchangeTypes });
+  lifecycle.onStop(() => broker.stop());
+  store.start();
+
+  const connections = new Connections(broker);
+  const alarms = new Alarms(store, limits, logger, () => connections.setAlarm(alarms.reason));
+  lifecycle.onStop(() => alarms.stop());
+  await alarms.start();
+
+  const shard = { store, broker, alarms, connections };
+  lifecycle.onStop(() => closeConnections(shard, () => (lifecycle.failure ? "storage failure" : "shutdown")));
+  return shard;
+}

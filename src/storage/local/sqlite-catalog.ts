@@ -4,10 +4,11 @@ import { crc32 } from "node:zlib";
 import { type CatalogBackend, type CatalogChanges, DamageError, FORMAT_VERSION, NoSpaceError } from "../backend.ts";
 import type { File, FileSystem } from "./file-system.ts";
 import { blobLiteral, Database, SqliteCode, sqliteCodeOf, textLiteral } from "./sqlite.ts";
+import { DATABASE_PAGE_BYTES, readWriteAheadLog } from "./write-ahead-log.ts";
 
 export const CATALOG_NAME = "catalog.db";
+export const CATALOG_LOG_NAME = `${CATALOG_NAME}-wal`;
 
-const PAGE_BYTES = 4096;
 const ROWS_PER_TURN = 500;
 
 // SQLite has no checksums of its own. Each row has one, and their sum shows a row that has gone missing.
@@ -44,8 +45,9 @@ export class SqliteCatalog implements CatalogBackend {
   async load(): Promise<Map<string, Buffer>> {
     // Made here so that it, and the log that SQLite models on it, is readable by its owner only.
     await (await this.#files.open(CATALOG_NAME, "write")).close();
+    await this.#assertLogIntact();
     const rows = this.#reportingDamage(() => this.#readRows(this.#openDatabase()));
-    this.#writeAheadLog = await this.#files.open(`${CATALOG_NAME}-wal`, "write");
+    this.#writeAheadLog = await this.#files.open(CATALOG_LOG_NAME, "write");
     // After a crash of the process alone, the last commit may not be on the disk yet.
     await this.#writeAheadLog.sync();
     await this.#files.syncDirectory();
@@ -67,11 +69,30 @@ export class SqliteCatalog implements CatalogBackend {
       throw sqliteCodeOf(cause) === SqliteCode.full ? new NoSpaceError(`no room in ${this.#path}`, { cause }) : cause;
     }
     await this.#writeAheadLog?.sync();
+    await this.#seal(database);
   }
 
   async close(): Promise<void> {
     await this.#writeAheadLog?.close();
     this.#database?.close();
+  }
+
+  /** Vouches for the commits before it: see write-ahead-log.ts. Without room for it, the next one will. */
+  async #seal(database: Database): Promise<void> {
+    try {
+      database.exec(`PRAGMA user_version = ${FORMAT_VERSION}`);
+    } catch (error) {
+      if (sqliteCodeOf(error) !== SqliteCode.full) throw error;
+    }
+    await this.#writeAheadLog?.sync();
+  }
+
+  /** Before SQLite sees the log, which it would cut off at the damage. */
+  async #assertLogIntact(): Promise<void> {
+    if (!(await this.#files.list()).includes(CATALOG_LOG_NAME)) return;
+    const path = this.#files.pathOf(CATALOG_LOG_NAME);
+    const { damageAt } = readWriteAheadLog(readFileSync(path));
+    if (damageAt !== undefined) throw new DamageError(path, damageAt, "a synced commit does not match its checksum");
   }
 
   #openDatabase(): Database {
@@ -117,7 +138,7 @@ export class SqliteCatalog implements CatalogBackend {
   #firstDamagedOffset(): number {
     try {
       const report = this.#database?.select("integrity_check", "pragma_integrity_check(1)").join() ?? "";
-      return (Number(/page (\d+)/i.exec(report)?.[1] ?? 1) - 1) * PAGE_BYTES;
+      return (Number(/page (\d+)/i.exec(report)?.[1] ?? 1) - 1) * DATABASE_PAGE_BYTES;
     } catch {
       return 0;
     }

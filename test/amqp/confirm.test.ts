@@ -108,3 +108,13 @@ test("publishes are settled even if their queue is deleted under them", async ()
   await Promise.all(settled);
   await channel.checkExchange("amq.direct");
 });
+
+test("a return comes after the confirms of earlier publishes, and before its own", async () => {
+  const raw = await confirmingRaw();
+  raw.write(publish({ routingKey: MISSING }, "dropped"), publish({ routingKey: MISSING, mandatory: true }, "returned"));
+  expect([await raw.next(), await raw.next(), await raw.next()]).toMatchObject([
+    { name: "basic.ack", deliveryTag: 1 },
+    { name: "basic.return" },
+    { name: "basic.ack", deliveryTag: 2 },
+  ]);
+});

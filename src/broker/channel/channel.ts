@@ -11,7 +11,7 @@ import type { Services } from "../services.ts";
 import type { Session } from "../session.ts";
 import { type ConfirmSink, Confirms } from "./confirms.ts";
 import { Deliveries, type Outlet, type Verdict } from "./deliveries.ts";
-import { generateName } from "./names.ts";
+import { generateName, generateReplyName } from "./names.ts";
 import { Publisher, type ReturnSink } from "./publisher.ts";
 import { Topology } from "./topology.ts";
 import { Transaction } from "./transaction.ts";
@@ -54,7 +54,12 @@ export class Channel {
     this.#services = session.vhost.services;
     this.#sink = sink;
     this.topology = new Topology(session);
-    this.#publisher = new Publisher(session, sink);
+    this.#publisher = new Publisher(session, {
+      returned: (message) => {
+        this.#confirms?.flush();
+        sink.returned(message);
+      },
+    });
     this.#deliveries = new Deliveries(this.#services, sink);
   }
 
@@ -202,7 +207,7 @@ export class Channel {
   #openReplyQueue(request: ConsumeRequest): Queue {
     if (!request.autoAck) throw preconditionFailed("reply consumer cannot acknowledge");
     if (this.#publisher.replyQueueName !== undefined) throw preconditionFailed("reply consumer already set");
-    const name = generateName(`${DIRECT_REPLY_QUEUE}.`);
+    const name = generateReplyName();
     const declaration = { name, durable: false, exclusive: true, autoDelete: true, arguments: EMPTY_TABLE };
     const queue = this.#session.vhost.addQueue(declaration, this.#session);
     this.#publisher.replyQueueName = name;

@@ -31,6 +31,11 @@ export class Confirms {
     this.#services.turn.soon(this.#task);
   }
 
+  /** Answers now what can be, so that it comes before whatever the channel sends next. */
+  flush(): void {
+    if (this.#published > this.#answered) this.#closeGroup();
+  }
+
   close(): void {
     this.#isClosed = true;
   }

@@ -145,6 +145,7 @@ export class AmqpConnection implements ClientConnection, LinkListener, FrameSink
 
   close(reason: AmqpError, causeId = 0): void {
     if (this.#phase === "header") this.#link.drop(reason.message);
+    if (this.#phase === "ended") this.#link.end();
     if (this.#phase === "header" || this.#phase === "closing" || this.#phase === "ended") return;
     this.#phase = "closing";
     this.#link.expectClose();
@@ -325,9 +326,11 @@ export class AmqpConnection implements ClientConnection, LinkListener, FrameSink
     this.#phase = "ended";
     this.#release();
     this.#link.expectClose();
+    this.#link.unpause(Pause.held | Pause.store);
     this.host.broker.store.whenSynced(() => {
+      // The client hangs up. Some take it for an error if the socket ends right behind the close-ok.
       if (this.#owesCloseOk) this.writer.method(0, { method: "connection.close-ok" });
-      this.#link.end();
+      else this.#link.end();
     });
   }
 

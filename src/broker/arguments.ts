@@ -87,6 +87,12 @@ export function assertSame<Value>(subject: string, name: string, received: Value
   if (received !== current) throw inequivalent(subject, name, `'${received}'`, `'${current}'`);
 }
 
+/** The first of the named arguments in which two tables differ. */
+export function differingArgument(names: readonly string[], first: FieldTable, second: FieldTable): string | undefined {
+  const identity = (field: FieldValue | undefined): string | undefined => field && identityOf(field);
+  return names.find((name) => identity(first.get(name)) !== identity(second.get(name)));
+}
+
 /** Refuses a redeclare that differs in one of the named arguments. */
 export function assertSameArguments(
   subject: string,
@@ -94,17 +100,16 @@ export function assertSameArguments(
   received: FieldTable,
   current: FieldTable,
 ): void {
-  for (const name of names) {
-    const theirs = received.get(name);
-    const ours = current.get(name);
-    if ((theirs && identityOf(theirs)) === (ours && identityOf(ours))) continue;
-    const describe = (field: FieldValue | undefined): string => {
-      if (field === undefined) return "none";
-      const value = `'${toText(String(field.value))}'`;
-      return theirs && ours && String(theirs.value) !== String(ours.value)
-        ? value
-        : `the value ${value} of type '${field.type}'`;
-    };
-    throw inequivalent(subject, name, describe(theirs), describe(ours));
-  }
+  const name = differingArgument(names, received, current);
+  if (name === undefined) return;
+  const theirs = received.get(name);
+  const ours = current.get(name);
+  const describe = (field: FieldValue | undefined): string => {
+    if (field === undefined) return "none";
+    const value = `'${toText(String(field.value))}'`;
+    return theirs && ours && String(theirs.value) !== String(ours.value)
+      ? value
+      : `the value ${value} of type '${field.type}'`;
+  };
+  throw inequivalent(subject, name, describe(theirs), describe(ours));
 }

@@ -21,6 +21,13 @@ export interface QueueDeclaration {
   readonly arguments: FieldTable;
 }
 
+/** What an operator has done to a queue since it was declared. */
+export interface QueueAlterations {
+  readonly isPaused?: boolean;
+  /** Arguments that it once had, which a declare may still give. */
+  readonly formerArguments?: readonly FieldTable[];
+}
+
 export interface BindingDeclaration {
   readonly source: string;
   readonly destinationKind: "queue" | "exchange";
@@ -32,18 +39,27 @@ export interface BindingDeclaration {
 /** What is stored for something durable. Its JSON is part of the storage format. */
 export type Definition = { readonly vhost: string } & (
   | ({ readonly kind: "exchange" } & ExchangeDeclaration)
-  | ({ readonly kind: "queue" } & QueueDeclaration)
+  | ({ readonly kind: "queue" } & QueueDeclaration & QueueAlterations)
   | ({ readonly kind: "binding" } & BindingDeclaration)
 );
 
 // Arguments stay in AMQP's encoding, because JSON would lose their types.
-export function encodeDefinition(definition: Definition): string {
+function encodeTable(table: FieldTable): string {
   const writer = new ByteWriter();
-  writeTable(writer, definition.arguments);
-  return JSON.stringify({ ...definition, arguments: writer.written().toString("base64") });
+  writeTable(writer, table);
+  return writer.written().toString("base64");
+}
+
+function decodeTable(base64: string): FieldTable {
+  return readTable(new ByteReader(new Block(Buffer.from(base64, "base64"))));
+}
+
+export function encodeDefinition(definition: Definition): string {
+  return JSON.stringify(definition, (_name, value) => (value instanceof Map ? encodeTable(value) : value));
 }
 
 export function decodeDefinition(json: string): Definition {
   const stored = JSON.parse(json);
-  return { ...stored, arguments: readTable(new ByteReader(new Block(Buffer.from(stored.arguments, "base64")))) };
+  if (stored.formerArguments) stored.formerArguments = stored.formerArguments.map(decodeTable);
+  return { ...stored, arguments: decodeTable(stored.arguments) };
 }

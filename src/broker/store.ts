@@ -19,7 +19,7 @@ export const State = {
 
 /** What a queue must know to order a message. Stored apart from the message, so it can be read without it. */
 export interface Marks {
-  /** Infinity if it never expires. */
+  /** By its own time to live, not its queue's. Infinity if it has none. */
   readonly expiresMs: number;
   /** 0 if it is not scheduled. */
   readonly dueMs: number;
@@ -45,7 +45,7 @@ export interface Extent {
 
 export interface LogOwner {
   readonly label: string;
-  /** Must depend on nothing but the message and the owner's settings: it is asked again at checkpoints. */
+  /** Asked again at checkpoints. Its values must depend only on the message and on settings that never change. */
   marksOf(message: Message): Marks | undefined;
   /** The message is damaged on disk. It has been settled; `state` is what it was before. */
   onLost(seq: number, state: number): void;
@@ -101,6 +101,8 @@ export interface Store {
   takeDefinitions(): Map<number, string>;
   /** Stores a definition and returns its id. */
   define(definition: string): number;
+  /** Replaces a definition, and leaves its logs as they are. */
+  redefine(id: number, definition: string): void;
   /** Removes a definition and its logs. */
   undefine(id: number): void;
   openLog(options: LogOptions): MessageLog;

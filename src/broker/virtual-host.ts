@@ -17,6 +17,7 @@ import { readExchangeSettings } from "./routing/exchange-settings.ts";
 import { Postman } from "./routing/postman.ts";
 import type { Services } from "./services.ts";
 import type { Session } from "./session.ts";
+import { newTraffic } from "./stats/traffic.ts";
 
 const BUILT_IN_EXCHANGES = [
   { name: "", type: "direct", internal: false },
@@ -38,6 +39,7 @@ export class VirtualHost {
   readonly exchanges = new Map<string, Exchange>();
   readonly queues = new Map<string, Queue>();
   readonly postman = new Postman(this);
+  readonly traffic = newTraffic();
   #bindingCount = 0;
 
   constructor(name: string, services: Services) {

@@ -16,19 +16,22 @@ export function definitionIdOf(logId: number): number {
   return Math.floor(logId / LOG_KINDS_MAX);
 }
 
-/** Definitions made or removed since the last checkpoint. They reach the catalog with it, in step with the messages. */
+/** Definitions made, replaced or removed since the last checkpoint. They reach the catalog with it, in step with the messages. */
 export class DefinitionChanges {
   nextId = 1;
   readonly #changes = new Map<number, string | undefined>();
+  /** Those that have never reached the catalog, and so have nothing to delete there. */
+  readonly #newIds = new Set<number>();
 
   add(id: number, definition: string): void {
+    if (id >= this.nextId) this.#newIds.add(id);
     this.nextId = Math.max(this.nextId, id + 1);
     this.#changes.set(id, definition);
   }
 
   remove(id: number): void {
-    // One that never reached the catalog has nothing to delete there.
-    if (!this.#changes.delete(id)) this.#changes.set(id, undefined);
+    if (this.#newIds.delete(id)) this.#changes.delete(id);
+    else this.#changes.set(id, undefined);
   }
 
   drainInto(rows: Map<string, Buffer | undefined>): void {
@@ -37,5 +40,6 @@ export class DefinitionChanges {
       if (definition === undefined) for (const logId of logIdsOf(id)) rows.set(RowKey.log(logId), undefined);
     }
     this.#changes.clear();
+    this.#newIds.clear();
   }
 }

@@ -123,10 +123,14 @@ export class Shard implements Store, LogContext {
 
   define(definition: string): number {
     const id = this.#definitionChanges.nextId;
+    this.redefine(id, definition);
+    return id;
+  }
+
+  redefine(id: number, definition: string): void {
     this.#definitionChanges.add(id, definition);
     this.journal.change().define(id, definition);
     this.#noteDefinitionChange();
-    return id;
   }
 
   undefine(id: number): void {

@@ -3,7 +3,9 @@ import { type AmqpError, preconditionFailed } from "../../message/errors.ts";
 import type { Message } from "../../message/message.ts";
 import { Trait } from "../../message/properties.ts";
 import type { Consumer } from "../queue/consumer.ts";
+import type { Queue } from "../queue/queue.ts";
 import type { Services } from "../services.ts";
+import { Counter, count, newTraffic } from "../stats/traffic.ts";
 import type { Timer } from "../timers.ts";
 import { Task } from "../turn.ts";
 import { type Delivery, Unacked } from "./unacked.ts";
@@ -26,6 +28,7 @@ export function withoutBlindCopies(services: Services, message: Message): Messag
 /** The consuming half of a channel: consumers, delivery tags, prefetch and what is not yet acknowledged. */
 export class Deliveries {
   readonly consumers = new Map<ByteString, Consumer>();
+  readonly traffic = newTraffic();
   /** The limit that `basic.qos` with `global` set. 0 for none. */
   sharedPrefetch = 0;
   readonly #services: Services;
@@ -44,6 +47,10 @@ export class Deliveries {
     this.#outlet = outlet;
   }
 
+  get unackedCount(): number {
+    return this.#outstanding;
+  }
+
   get isFull(): boolean {
     return this.#outstanding >= this.#services.limits.unackedPerChannel;
   }
@@ -57,12 +64,20 @@ export class Deliveries {
 
   send(consumer: Consumer, seq: number, redelivered: boolean, message: Message): void {
     const tag = ++this.#lastTag;
+    this.tally(consumer.queue, consumer.counter);
+    if (redelivered) this.tally(consumer.queue, Counter.redeliver);
     if (!consumer.autoAck) {
       const timeoutMs = consumer.queue.settings.consumerTimeoutMs;
       this.#unacked.add(tag, consumer, seq, timeoutMs === Infinity ? Infinity : this.#watchDeadline(timeoutMs));
       this.#count(consumer, 1);
     }
     consumer.receiver.deliver(tag, redelivered, withoutBlindCopies(this.#services, message));
+  }
+
+  tally(queue: Queue, counter: number): void {
+    count(this.traffic, counter);
+    count(queue.traffic, counter);
+    count(queue.vhost.traffic, counter);
   }
 
   resume(): void {
@@ -88,8 +103,10 @@ export class Deliveries {
   settle(consumer: Consumer, seq: number, verdict: Verdict): void {
     const queue = consumer.queue;
     this.#count(consumer, -1);
-    if (verdict === "ack") queue.ack(seq);
-    else if (verdict === "reject") queue.reject(seq);
+    if (verdict === "ack") {
+      this.tally(queue, Counter.ack);
+      queue.ack(seq);
+    } else if (verdict === "reject") queue.reject(seq);
     else queue.requeue(seq, verdict);
     if (consumer.isParked && !consumer.isCancelled && !this.#stalled.has(consumer)) queue.resume(consumer, false);
     this.resume();
@@ -125,6 +142,7 @@ export class Deliveries {
 
   #count(consumer: Consumer, change: number): void {
     consumer.unackedCount += change;
+    consumer.queue.unackedCount += change;
     this.#outstanding += change;
     if (!consumer.isGet) this.#outstandingOfConsumers += change;
   }

@@ -1,14 +1,16 @@
 import type { Services } from "../services.ts";
 import { type Marks, type MessageLog, State } from "../store.ts";
+import { AgeLimit } from "./age-limit.ts";
 import { Groups } from "./groups.ts";
 import { NO_SEQ } from "./lane.ts";
 import { LengthLimit } from "./length-limit.ts";
 import { Lineup } from "./lineup.ts";
+import { walkLog } from "./log-walk.ts";
 import type { QueueSettings } from "./queue-settings.ts";
 import { Timeline } from "./timeline.ts";
 
 export interface BacklogListener {
-  /** A message has become ready without the listener's doing. */
+  /** A message has become ready, or been found to take up room, without the listener's doing. */
   onReady(): void;
   /** The message is now out, and must be settled. */
   onExpired(seq: number): void;
@@ -21,7 +23,8 @@ export interface BacklogListener {
 export class Backlog {
   readyCount = 0;
   waitingCount = 0;
-  readonly limit: LengthLimit | undefined;
+  limit: LengthLimit | undefined;
+  ageLimit: AgeLimit | undefined;
   readonly #services: Services;
   readonly #log: MessageLog;
   readonly #listener: BacklogListener;
@@ -29,20 +32,37 @@ export class Backlog {
   readonly #groups: Groups | undefined;
   #expiries: Timeline | undefined;
   #schedule: Timeline | undefined;
+  #isRestored: boolean;
 
   constructor(services: Services, log: MessageLog, settings: QueueSettings, listener: BacklogListener) {
     this.#services = services;
     this.#log = log;
     this.#listener = listener;
+    this.#isRestored = log.liveCount === 0;
     this.#lineup = new Lineup(log, settings.type === "quorum");
     this.#groups = settings.groupHeader === undefined ? undefined : new Groups(log);
-    const isLimited = settings.maxLength !== Infinity || settings.maxLengthBytes !== Infinity;
-    this.limit = isLimited ? new LengthLimit(settings) : undefined;
+  }
+
+  /** Applies the limits on age and length, to what is already here too. */
+  configure(settings: QueueSettings): void {
+    const { maxLength, maxLengthBytes, messageTtlMs } = settings;
+    const countedBytes = this.limit?.countsBytes;
+    this.limit = maxLength === Infinity && maxLengthBytes === Infinity ? undefined : (this.limit ?? new LengthLimit());
+    this.limit?.configure(settings);
+    if (!countedBytes && this.#isRestored) this.#measure();
+
+    if (messageTtlMs === (this.ageLimit?.ttlMs ?? Infinity)) return;
+    this.ageLimit?.stop();
+    const onTooOld = (seq: number): void => {
+      if ((this.#log.stateOf(seq) & State.out) === 0) this.#expire(seq);
+    };
+    this.ageLimit =
+      messageTtlMs === Infinity ? undefined : new AgeLimit(this.#services, this.#log, messageTtlMs, onTooOld);
   }
 
   /** Takes in what the log held at start-up. */
-  restore(): Promise<void> {
-    return this.#log.scan(0, Infinity, (seq, count, marks) => {
+  async restore(): Promise<void> {
+    await this.#log.scan(0, Infinity, (seq, count, marks) => {
       const attempts = this.#log.attemptsOf(seq);
       if (attempts === undefined) {
         this.add(seq, count, marks);
@@ -53,6 +73,8 @@ export class Backlog {
       if (this.#groups?.join(seq) === false) this.#putBehind(seq);
       else this.#return(seq, attempts.dueMs);
     });
+    this.#isRestored = true;
+    this.#measure();
   }
 
   /** Whether a new message with these marks would be the next to go out. */
@@ -101,14 +123,14 @@ export class Backlog {
     }
     // Every ready message is behind one of its group that is out.
     seq = this.#groups?.oldestBehind() ?? NO_SEQ;
-    if (seq !== NO_SEQ) this.#pullOut(seq);
+    if (seq !== NO_SEQ) this.pullOut(seq);
     return seq;
   }
 
   /** Takes back a message that is out. With a `dueMs`, it waits until then. */
   putBack(seq: number, dueMs: number): void {
     const state = this.#log.stateOf(seq);
-    if (state & State.overdue) {
+    if (state & State.overdue || this.ageLimit?.isTooOld(seq)) {
       this.#listener.onExpired(seq);
       return;
     }
@@ -121,6 +143,7 @@ export class Backlog {
     if ((state & State.out) === 0) this.#uncount(seq, state);
     this.#lineup.forget(seq);
     this.limit?.forget(seq);
+    this.ageLimit?.forget(seq);
     const next = this.#groups?.leave(seq, state) ?? NO_SEQ;
     if (next === NO_SEQ) return;
     this.#log.setState(next, this.#log.stateOf(next) & ~State.behind);
@@ -144,11 +167,40 @@ export class Backlog {
     this.#lineup.clear(out);
     this.#groups?.clear(out);
     this.limit?.clear(out);
+    this.ageLimit?.clear(out);
     this.#schedule?.clear();
     if (out.length === 0) this.#expiries?.clear();
     this.readyCount = 0;
     this.waitingCount = 0;
     return count;
+  }
+
+  /** Puts a message out from wherever it is. Its lane will skip it. */
+  pullOut(seq: number): void {
+    const state = this.#log.stateOf(seq);
+    this.#uncount(seq, state);
+    this.#log.setState(seq, state | State.out);
+  }
+
+  /** Reads the sizes that a limit on bytes lacks. Until it is done, the limit errs toward keeping messages. */
+  #measure(): void {
+    const { limit } = this;
+    if (!limit?.countsBytes || this.#log.liveCount === 0) return;
+    walkLog(this.#services, this.#log, {
+      fromSeq: 0,
+      endSeq: this.#log.nextSeq,
+      wants: (seq) => limit.lacksSize(seq),
+      visit: (seq, { bodyBytes }) => {
+        const state = this.#log.stateOf(seq);
+        limit.setSize(seq, bodyBytes);
+        if (state & State.out) return true;
+        if (state & State.waiting) limit.countWaiting(seq, 1);
+        else limit.countReady(seq, 1);
+        this.#listener.onReady();
+        return true;
+      },
+      isCalledOff: () => this.limit !== limit || !limit.countsBytes,
+    }).catch(this.#services.reportBug);
   }
 
   #index(seq: number, marks: Marks): void {
@@ -209,17 +261,10 @@ export class Backlog {
       this.#log.setState(seq, state | State.overdue);
       return;
     }
-    this.#pullOut(seq);
+    this.pullOut(seq);
     this.#listener.onExpired(seq);
     // Drops what has gone from the front, which nothing else does while there is no consumer.
     this.#lineup.peek();
-  }
-
-  /** Puts a message out from wherever it is. Its lane will skip it. */
-  #pullOut(seq: number): void {
-    const state = this.#log.stateOf(seq);
-    this.#uncount(seq, state);
-    this.#log.setState(seq, state | State.out);
   }
 
   #uncount(seq: number, state: number): void {

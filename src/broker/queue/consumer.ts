@@ -1,7 +1,9 @@
 import type { ByteString } from "../../message/block.ts";
+import { EMPTY_TABLE } from "../../message/field-value.ts";
 import type { Message } from "../../message/message.ts";
 import type { Arguments } from "../arguments.ts";
 import type { Deliveries } from "../channel/deliveries.ts";
+import { Counter } from "../stats/traffic.ts";
 import type { Queue } from "./queue.ts";
 
 /** The protocol's end of a consumer. It must not call back into the broker. */
@@ -30,6 +32,9 @@ export class Consumer {
   readonly exclusive: boolean;
   readonly prefetch: number;
   readonly isGet: boolean;
+  /** What its deliveries are counted as. */
+  readonly counter: number;
+  arguments = EMPTY_TABLE;
   priority = 0;
   unackedCount = 0;
   isCancelled = false;
@@ -48,6 +53,10 @@ export class Consumer {
     this.exclusive = options.exclusive;
     this.prefetch = options.autoAck ? 0 : options.prefetch;
     this.isGet = options.isGet;
+    const [acked, unacked] = options.isGet
+      ? [Counter.get, Counter.get_no_ack]
+      : [Counter.deliver, Counter.deliver_no_ack];
+    this.counter = options.autoAck ? unacked : acked;
   }
 
   readPriority(args: Arguments): void {

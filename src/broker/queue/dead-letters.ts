@@ -3,6 +3,7 @@ import type { Message } from "../../message/message.ts";
 import { Trait } from "../../message/properties.ts";
 import { NumberDeque } from "../collections/number-deque.ts";
 import { Outcome } from "../routing/target.ts";
+import { Counter, count } from "../stats/traffic.ts";
 import type { MessageLog } from "../store.ts";
 import type { Timer } from "../timers.ts";
 import { DEATH_REASONS, type DeathReason, recordDeath } from "./death-history.ts";
@@ -17,9 +18,10 @@ const RETRY_MS_PER_MESSAGE = 0.1;
 
 /** Moves a queue's dead messages to its dead-letter exchange. The publish and the settle share a journal batch. */
 export class DeadLetters {
+  /** If the queue loses its dead-letter exchange, those on their way keep the last one. */
+  settings: DeadLetterSettings;
   readonly #queue: Queue;
   readonly #queueName: ByteString;
-  readonly #settings: DeadLetterSettings;
   readonly #outbox: Outbox;
   /** Pairs of a sequence number and a reason, which no target would take. */
   readonly #held = new NumberDeque();
@@ -30,9 +32,9 @@ export class DeadLetters {
     const services = queue.vhost.services;
     this.#queue = queue;
     this.#queueName = toByteString(queue.name);
-    this.#settings = settings;
+    this.settings = settings;
     this.#outbox = new Outbox(services, log, (seq, message, reason) => {
-      if (this.#publish(message, DEATH_REASONS[reason] as DeathReason) || !settings.atLeastOnce) queue.ack(seq);
+      if (this.#publish(message, DEATH_REASONS[reason] as DeathReason) || !this.settings.atLeastOnce) queue.ack(seq);
       else this.#hold(seq, reason);
     });
     this.#retryTimer = services.timers.create(() => {
@@ -42,11 +44,13 @@ export class DeadLetters {
 
   /** Messages that wait for a target, and so count toward the queue's length. */
   get heldCount(): number {
-    return this.#settings.atLeastOnce ? this.#held.length / 2 + this.#outbox.length : 0;
+    return this.settings.atLeastOnce ? this.#held.length / 2 + this.#outbox.length : 0;
   }
 
   /** The message must be out. */
   add(seq: number, reason: DeathReason): void {
+    count(this.#queue.traffic, Counter.dead_letter);
+    count(this.#queue.vhost.traffic, Counter.dead_letter);
     this.#outbox.add(seq, DEATH_REASONS.indexOf(reason));
   }
 
@@ -57,7 +61,7 @@ export class DeadLetters {
   /** Returns false if there was nowhere for it to go. */
   #publish(message: Message, reason: DeathReason): boolean {
     const { services, postman, queues } = this.#queue.vhost;
-    const { exchange, routingKey, atLeastOnce } = this.#settings;
+    const { exchange, routingKey, atLeastOnce } = this.settings;
     const nowMs = services.clock.nowMs();
     const { headers, cycleQueues } = recordDeath(message, this.#queueName, reason, nowMs);
     const lost = Trait.expires | (routingKey === undefined ? 0 : Trait.copied);

@@ -3,19 +3,29 @@ import type { QueueSettings } from "./queue-settings.ts";
 
 /** `x-max-length` and `x-max-length-bytes`. Sizes are kept in memory, since a message that leaves may be on disk. */
 export class LengthLimit {
-  readonly #maxLength: number;
-  readonly #maxBytes: number;
+  #maxLength = Infinity;
+  #maxBytes = Infinity;
   readonly #sizes = new SeqColumn();
   #readyBytes = 0;
   #waitingBytes = 0;
 
-  constructor({ maxLength, maxLengthBytes }: QueueSettings) {
+  get countsBytes(): boolean {
+    return this.#maxBytes !== Infinity;
+  }
+
+  configure({ maxLength, maxLengthBytes }: QueueSettings): void {
     this.#maxLength = maxLength;
     this.#maxBytes = maxLengthBytes;
+    if (!this.countsBytes) this.clear([]);
+  }
+
+  /** It came before there was a limit on bytes, and counts as empty until its size is set. */
+  lacksSize(seq: number): boolean {
+    return this.countsBytes && this.#sizes.get(seq) === undefined;
   }
 
   setSize(seq: number, bodyBytes: number): void {
-    if (this.#maxBytes !== Infinity) this.#sizes.set(seq, bodyBytes);
+    if (this.countsBytes) this.#sizes.set(seq, bodyBytes);
   }
 
   forget(seq: number): void {

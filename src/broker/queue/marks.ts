@@ -32,7 +32,12 @@ export function deliverAtMsOf(message: Message): number {
   throw preconditionFailed(`invalid header '${DELIVER_AT_HEADER}': expected milliseconds since the epoch`);
 }
 
-/** Works out a message's marks for one queue. */
+/** When it may first be delivered, which is what a time to live counts from. */
+export function readyMsOf(message: Message): number {
+  return message.traits & Trait.scheduled ? Math.max(message.publishedMs, deliverAtMsOf(message)) : message.publishedMs;
+}
+
+/** Works out a message's marks for one queue. They are stored, so their values depend on no setting that can change. */
 export class Marker {
   readonly #settings: QueueSettings;
   readonly #marksEveryMessage: boolean;
@@ -40,8 +45,7 @@ export class Marker {
 
   constructor(settings: QueueSettings) {
     this.#settings = settings;
-    this.#marksEveryMessage =
-      settings.messageTtlMs !== Infinity || settings.maxLengthBytes !== Infinity || settings.groupHeader !== undefined;
+    this.#marksEveryMessage = settings.maxLengthBytes !== Infinity || settings.groupHeader !== undefined;
     const hasLevels = settings.maxPriority > 0 || settings.type === "quorum";
     this.#markedTraits = Trait.expires | Trait.scheduled | (hasLevels ? Trait.prioritised : 0);
   }
@@ -51,19 +55,20 @@ export class Marker {
     return this.#marksEveryMessage || message.traits & this.#markedTraits ? this.#read(message) : undefined;
   }
 
-  mayExpire(message: Message): boolean {
-    return (message.traits & Trait.expires) !== 0 || this.#settings.messageTtlMs !== Infinity;
+  /** The shorter of its own time to live and the queue's. */
+  ttlMsOf(message: Message): number {
+    const { messageTtlMs } = this.#settings;
+    return message.traits & Trait.expires ? Math.min(messageTtlMs, expirationMsOf(message)) : messageTtlMs;
   }
 
   #read(message: Message): Marks {
-    const { messageTtlMs, maxPriority, type, groupHeader } = this.#settings;
+    const { maxPriority, type, groupHeader } = this.#settings;
     const { traits, publishedMs } = message;
-    // A time to live counts from when the message becomes ready.
-    const readyMs = traits & Trait.scheduled ? Math.max(publishedMs, deliverAtMsOf(message)) : publishedMs;
+    const readyMs = readyMsOf(message);
     const priority = traits & this.#markedTraits & Trait.prioritised ? message.priority : 0;
     const group = groupHeader === undefined ? undefined : message.header(groupHeader);
     return {
-      expiresMs: readyMs + (traits & Trait.expires ? Math.min(messageTtlMs, expirationMsOf(message)) : messageTtlMs),
+      expiresMs: traits & Trait.expires ? readyMs + expirationMsOf(message) : Infinity,
       dueMs: readyMs > publishedMs ? readyMs : 0,
       priority: type === "quorum" ? Number(priority > QUORUM_NORMAL_PRIORITY_MAX) : Math.min(priority, maxPriority),
       // Not the identity of a string or a number, so that clients which send 7 and "7" mean the same group.

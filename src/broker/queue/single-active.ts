@@ -12,6 +12,10 @@ export class SingleActive implements Rotation {
     this.#heedsPriority = heedsPriority;
   }
 
+  get active(): Consumer | undefined {
+    return this.#active ?? this.#consumers[0];
+  }
+
   add(consumer: Consumer): void {
     this.#consumers.push(consumer);
     if (this.#heedsPriority) this.#consumers.sort((a, b) => b.priority - a.priority);

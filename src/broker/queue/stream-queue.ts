@@ -2,7 +2,8 @@ import { AmqpError, preconditionFailed } from "../../message/errors.ts";
 import type { Message } from "../../message/message.ts";
 import type { Arguments } from "../arguments.ts";
 import { Outcome } from "../routing/target.ts";
-import { LogKind, type MessageLog, State } from "../store.ts";
+import { Counter, count } from "../stats/traffic.ts";
+import { State } from "../store.ts";
 import type { Timer } from "../timers.ts";
 import { Task } from "../turn.ts";
 import type { Consumer } from "./consumer.ts";
@@ -13,7 +14,6 @@ import { type Stream, StreamReader } from "./stream-reader.ts";
 
 /** A queue that reading does not empty. A message's offset is its sequence number. */
 export class StreamQueue extends Queue implements Stream {
-  readonly log: MessageLog;
   syncedEndSeq: number;
   readonly #readers = new Map<Consumer, StreamReader>();
   readonly #syncTask = new Task(() => this.#publishWhenSynced());
@@ -22,15 +22,8 @@ export class StreamQueue extends Queue implements Stream {
 
   constructor(birth: QueueBirth) {
     super(birth);
-    const { store, timers } = birth.vhost.services;
-    this.log = store.openLog({
-      definitionId: birth.definitionId,
-      kind: LogKind.messages,
-      owner: { label: this.label, marksOf: () => undefined, onLost() {} },
-      extentMaxBytes: birth.settings.segmentBytes,
-    });
     this.syncedEndSeq = this.log.nextSeq;
-    this.#ageTimer = timers.create(() => this.#applyRetention());
+    this.#ageTimer = birth.vhost.services.timers.create(() => this.#applyRetention());
   }
 
   get readyCount(): number {
@@ -51,9 +44,18 @@ export class StreamQueue extends Queue implements Stream {
 
   accept(message: Message): number {
     if (this.isDeleted) return Outcome.unrouted;
+    count(this.traffic, Counter.publish);
     this.log.append(message, State.ready);
     this.vhost.services.turn.soon(this.#syncTask);
     return outcomeOf(State.ready);
+  }
+
+  readmit(message: Message): boolean {
+    return this.accept(message) !== Outcome.unrouted;
+  }
+
+  remove(): never {
+    throw new AmqpError("NOT_IMPLEMENTED", `single messages cannot be removed from stream ${this.label}`);
   }
 
   get(): never {
@@ -77,6 +79,14 @@ export class StreamQueue extends Queue implements Stream {
   requeue(): void {}
   touch(): void {}
 
+  protected applySettings(): void {
+    this.#applyRetention();
+  }
+
+  protected wake(): void {
+    for (const [consumer, reader] of this.#readers) if (!consumer.isParked) this.vhost.services.turn.soon(reader.task);
+  }
+
   protected attach(consumer: Consumer, args: Arguments): void {
     if (consumer.autoAck) {
       throw new AmqpError("NOT_IMPLEMENTED", `automatic acknowledgement not supported by stream ${this.label}`);
@@ -98,12 +108,11 @@ export class StreamQueue extends Queue implements Stream {
   }
 
   #publishWhenSynced(): void {
-    const { store, turn } = this.vhost.services;
     const endSeq = this.log.nextSeq;
     if (this.log.extents.at(-1)?.firstSeq !== this.#newestExtentSeq) this.#applyRetention();
-    store.whenSynced(() => {
+    this.vhost.services.store.whenSynced(() => {
       this.syncedEndSeq = endSeq;
-      for (const [consumer, reader] of this.#readers) if (!consumer.isParked) turn.soon(reader.task);
+      this.wake();
     });
   }
 

@@ -14,6 +14,7 @@ export interface Stream {
   readonly log: MessageLog;
   /** Readers stop here, so none sees a message that a crash could take back. */
   readonly syncedEndSeq: number;
+  readonly isPaused: boolean;
 }
 
 function readStart(args: Arguments, { log, syncedEndSeq }: Stream, nowMs: number): { seq: number; sinceMs: number } {
@@ -71,11 +72,11 @@ export class StreamReader {
   }
 
   #read(): void {
-    const { log, syncedEndSeq } = this.#stream;
+    const { log, syncedEndSeq, isPaused } = this.#stream;
     const consumer = this.#consumer;
     for (let skips = 0; skips < SKIPS_PER_TURN; ) {
       this.#seq = log.nextLive(this.#seq);
-      if (this.#seq >= syncedEndSeq || consumer.isCancelled || !consumer.checkRoom()) return;
+      if (this.#seq >= syncedEndSeq || isPaused || consumer.isCancelled || !consumer.checkRoom()) return;
       const message = log.peek(this.#seq);
       if (message === undefined) {
         void this.#readAhead.fetch();

@@ -4,7 +4,8 @@ import type { Message } from "../../message/message.ts";
 import type { Arguments } from "../arguments.ts";
 import { Outcome } from "../routing/target.ts";
 import type { Services } from "../services.ts";
-import { LogKind, type Marks, type MessageLog, State } from "../store.ts";
+import { Counter, count } from "../stats/traffic.ts";
+import { type Marks, State } from "../store.ts";
 import type { Timer } from "../timers.ts";
 import { Task } from "../turn.ts";
 import { Backlog } from "./backlog.ts";
@@ -14,48 +15,47 @@ import type { DeathReason } from "./death-history.ts";
 import { Deduplicator } from "./deduplicator.ts";
 import { initialState, outcomeOf } from "./holder.ts";
 import { NO_SEQ } from "./lane.ts";
-import { Marker } from "./marks.ts";
+import { Marker, readyMsOf } from "./marks.ts";
 import { Queue, type QueueBirth } from "./queue.ts";
-import { refuseForeign } from "./queue-settings.ts";
+import { type QueueSettings, refuseForeign } from "./queue-settings.ts";
 import { ReadAhead } from "./read-ahead.ts";
 import { type ReturnKind, retryDelayMs } from "./retry.ts";
 import { type Rotation, RoundRobin } from "./rotation.ts";
 import { SingleActive } from "./single-active.ts";
 
 const STREAM_CONSUMER_ARGUMENTS = ["x-stream-offset", "x-stream-filter", "x-stream-match-unfiltered"];
+const DROPS_PER_TURN = 4096;
 
 /** A classic or quorum queue: each message goes to one consumer, and is gone once it is acknowledged. */
 export class WorkQueue extends Queue {
   readonly #services: Services;
-  readonly #log: MessageLog;
-  readonly #marker: Marker;
   readonly #backlog: Backlog;
   readonly #rotation: Rotation;
-  readonly #deadLetters: DeadLetters | undefined;
   readonly #deduplicator: Deduplicator | undefined;
-  readonly #disuseTimer: Timer | undefined;
   readonly #keepsEverything: boolean;
-  readonly #countsAttempts: boolean;
   readonly #serveTask = new Task(() => this.#serve());
+  #marker: Marker;
+  #deadLetters: DeadLetters | undefined;
+  #disuseTimer: Timer | undefined;
+  #trimTask: Task | undefined;
   #readAhead: ReadAhead | undefined;
 
   constructor(birth: QueueBirth) {
     super(birth);
-    const { settings, vhost, definitionId } = birth;
-    const services = vhost.services;
+    const { settings } = this;
+    const services = birth.vhost.services;
     const isQuorum = settings.type === "quorum";
     this.#services = services;
     this.#marker = new Marker(settings);
-    this.#log = services.store.openLog({ definitionId, kind: LogKind.messages, owner: this });
-    this.#backlog = new Backlog(services, this.#log, settings, this);
+    this.#backlog = new Backlog(services, this.log, settings, this);
     this.#rotation = settings.singleActiveConsumer ? new SingleActive(isQuorum) : new RoundRobin();
-    this.#deadLetters = settings.deadLetter && new DeadLetters(this, this.#log, settings.deadLetter);
     this.#deduplicator = settings.deduplication && new Deduplicator(services, this, settings.deduplication);
-    this.#disuseTimer =
-      settings.expiresMs === Infinity ? undefined : services.timers.create(() => vhost.removeQueue(this));
     this.#keepsEverything = isQuorum;
-    this.#countsAttempts = isQuorum || settings.deliveryLimit !== Infinity || settings.retry !== undefined;
-    this.touch();
+    this.applySettings(undefined);
+  }
+
+  override get scheduledCount(): number {
+    return this.#backlog.waitingCount;
   }
 
   get readyCount(): number {
@@ -72,11 +72,11 @@ export class WorkQueue extends Queue {
     this.onReady();
   }
 
-  marksOf(message: Message): Marks | undefined {
+  override marksOf(message: Message): Marks | undefined {
     return this.#marker.marksOf(message);
   }
 
-  onLost(seq: number, state: number): void {
+  override onLost(seq: number, state: number): void {
     this.#backlog.release(seq, state);
   }
 
@@ -100,6 +100,22 @@ export class WorkQueue extends Queue {
     return this.#deduplicator.filter(message, (unseen) => this.#enqueue(unseen));
   }
 
+  readmit(message: Message): boolean {
+    const { limit, readyCount, waitingCount } = this.#backlog;
+    // Not at the cost of another message, whatever the overflow setting.
+    if (limit?.hasRoom(readyCount + waitingCount, message.bodyBytes) === false) return false;
+    return this.hasRoomFor(message) && this.#enqueue(message) !== Outcome.unrouted;
+  }
+
+  remove(seq: number): void {
+    this.#backlog.pullOut(seq);
+    this.ack(seq);
+  }
+
+  override isActive(consumer: Consumer): boolean {
+    return !(this.#rotation instanceof SingleActive) || this.#rotation.active === consumer;
+  }
+
   get(consumer: Consumer): boolean | Promise<void> {
     if (this.settings.type === "quorum" && this.settings.singleActiveConsumer) {
       throw new AmqpError(
@@ -109,6 +125,7 @@ export class WorkQueue extends Queue {
       );
     }
     this.touch();
+    if (this.isPaused) return false;
     const message = this.#nextMessage();
     if (message) this.#deliverNext(consumer, message);
     else if (this.#backlog.peek() !== NO_SEQ) return this.#fetch();
@@ -118,32 +135,34 @@ export class WorkQueue extends Queue {
   resume(consumer: Consumer, now: boolean): void {
     this.#rotation.resume(consumer);
     if (now) this.#dispatch();
-    else if (this.#backlog.readyCount > 0) this.onReady();
+    else this.wake();
   }
 
   ack(seq: number): void {
-    const state = this.#log.stateOf(seq);
+    const state = this.log.stateOf(seq);
     if (state & State.settled) return;
-    this.#log.settle(seq);
+    this.log.settle(seq);
     this.#backlog.release(seq, state);
   }
 
   reject(seq: number): void {
-    if ((this.#log.stateOf(seq) & State.settled) === 0) this.#discard(seq, "rejected");
+    if ((this.log.stateOf(seq) & State.settled) === 0) this.#discard(seq, "rejected");
   }
 
   requeue(seq: number, kind: ReturnKind): void {
-    if (this.#log.stateOf(seq) & State.settled) return;
+    if (this.log.stateOf(seq) & State.settled) return;
     let dueMs = 0;
-    if (this.#countsAttempts) {
-      const count = (this.#log.attemptsOf(seq)?.count ?? 0) + 1;
-      if (count > this.settings.deliveryLimit) {
+    const { deliveryLimit, retry } = this.settings;
+    const earlier = this.log.attemptsOf(seq);
+    if (this.#keepsEverything || deliveryLimit !== Infinity || retry !== undefined || earlier !== undefined) {
+      const count = (earlier?.count ?? 0) + 1;
+      if (count > deliveryLimit) {
         this.#discard(seq, "delivery_limit");
         return;
       }
-      const delayMs = retryDelayMs(this.settings.retry, kind, count);
+      const delayMs = retryDelayMs(retry, kind, count);
       if (delayMs > 0) dueMs = this.#services.clock.nowMs() + delayMs;
-      this.#log.recordAttempts(seq, { count, dueMs });
+      this.log.recordAttempts(seq, { count, dueMs });
     }
     this.#backlog.putBack(seq, dueMs);
     this.onReady();
@@ -159,6 +178,26 @@ export class WorkQueue extends Queue {
     else this.#disuseTimer.set(this.#services.clock.nowMs() + this.settings.expiresMs);
   }
 
+  protected applySettings(earlier: QueueSettings | undefined): void {
+    const { settings } = this;
+    const { deadLetter, expiresMs } = settings;
+    this.#marker = new Marker(settings);
+    this.#backlog.configure(settings);
+    if (deadLetter) {
+      this.#deadLetters ??= new DeadLetters(this, this.log, deadLetter);
+      this.#deadLetters.settings = deadLetter;
+    }
+    if (expiresMs !== (earlier?.expiresMs ?? Infinity)) {
+      this.#disuseTimer ??= this.#services.timers.create(() => this.vhost.removeQueue(this));
+      this.touch();
+    }
+    this.wake();
+  }
+
+  protected wake(): void {
+    if (this.#backlog.readyCount > 0) this.onReady();
+  }
+
   protected attach(consumer: Consumer, args: Arguments): void {
     refuseForeign(args, this.settings.type, STREAM_CONSUMER_ARGUMENTS);
     consumer.readPriority(args);
@@ -172,8 +211,9 @@ export class WorkQueue extends Queue {
   }
 
   protected dropMessages(): void {
-    this.#log.drop();
+    this.log.drop();
     this.#backlog.purge();
+    this.#backlog.ageLimit?.stop();
     this.#disuseTimer?.cancel();
     this.#deadLetters?.destroy();
     this.#deduplicator?.destroy();
@@ -184,12 +224,15 @@ export class WorkQueue extends Queue {
     const state = this.#keepsEverything ? State.ready : initialState(this, message);
     if (backlog.limit !== undefined && !this.hasRoomFor(message)) return this.#refuse(message, state);
 
+    count(this.traffic, Counter.publish);
     const marks = this.#marker.marksOf(message);
+    const ageLimit = backlog.ageLimit;
+    ageLimit?.noteArrival(message.publishedMs);
     // One with no time to live gets a single chance, which those before it must not be in the way of.
-    if (marks !== undefined && marks.expiresMs <= message.publishedMs) this.#dispatch();
-    const consumer = backlog.wouldBeNext(marks) ? this.#rotation.peek() : undefined;
+    if (ageLimit?.ttlMs === 0 || (marks !== undefined && marks.expiresMs <= message.publishedMs)) this.#dispatch();
+    const consumer = backlog.wouldBeNext(marks) && !this.isPaused ? this.#rotation.peek() : undefined;
     if (consumer === undefined) {
-      backlog.add(this.#log.append(message, state), 1, marks);
+      backlog.add(this.log.append(message, state), 1, marks);
       if (backlog.limit !== undefined) this.#serve();
       else if (marks !== undefined) this.onReady();
       return outcomeOf(state);
@@ -201,15 +244,16 @@ export class WorkQueue extends Queue {
       consumer.deliveries.send(consumer, NO_SEQ, false, message);
       return Outcome.routed;
     }
-    const seq = this.#log.append(message, state | State.out | State.delivered);
+    const seq = this.log.append(message, state | State.out | State.delivered);
     if (marks !== undefined) backlog.addOut(seq, marks);
     this.#send(consumer, seq, false, message);
     return outcomeOf(state);
   }
 
   #refuse(message: Message, state: number): number {
-    if (this.settings.overflow === "reject-publish-dlx" && this.settings.type === "classic") {
-      this.#deadLetters?.add(this.#log.append(message, state | State.out), "maxlen");
+    const { overflow, type, deadLetter } = this.settings;
+    if (overflow === "reject-publish-dlx" && type === "classic" && deadLetter) {
+      this.#deadLetters?.add(this.log.append(message, state | State.out), "maxlen");
     }
     return Outcome.routed | Outcome.refused;
   }
@@ -218,7 +262,13 @@ export class WorkQueue extends Queue {
     this.#dispatch();
     const backlog = this.#backlog;
     if (backlog.limit === undefined || this.settings.overflow !== "drop-head") return;
-    while (backlog.limit.isExceeded(backlog.readyCount)) {
+    // A lowered limit may be far exceeded. While that is worked off, a publish only makes room for itself.
+    for (let budget = this.#trimTask?.isQueued ? 1 : DROPS_PER_TURN; backlog.limit.isExceeded(backlog.readyCount); ) {
+      if (budget-- === 0) {
+        this.#trimTask ??= new Task(this.#serveTask.run);
+        this.#services.turn.nextTurn(this.#trimTask);
+        return;
+      }
       const seq = backlog.takeOldest();
       if (seq === NO_SEQ) return;
       this.#discard(seq, "maxlen");
@@ -226,7 +276,7 @@ export class WorkQueue extends Queue {
   }
 
   #dispatch(): void {
-    while (this.#backlog.readyCount > 0) {
+    while (this.#backlog.readyCount > 0 && !this.isPaused) {
       const consumer = this.#rotation.peek();
       if (consumer === undefined) return;
       const message = this.#nextMessage();
@@ -243,7 +293,7 @@ export class WorkQueue extends Queue {
   #nextMessage(): Message | undefined {
     for (;;) {
       const seq = this.#backlog.peek();
-      const message = seq === NO_SEQ ? undefined : this.#log.peek(seq);
+      const message = seq === NO_SEQ ? undefined : this.log.peek(seq);
       // Its timer may be a moment late, and an expired message is never delivered.
       if (message === undefined || !this.#hasExpired(message)) return message;
       this.#backlog.take(seq, 0);
@@ -252,8 +302,8 @@ export class WorkQueue extends Queue {
   }
 
   #hasExpired(message: Message): boolean {
-    if (!this.#marker.mayExpire(message)) return false;
-    return (this.#marker.marksOf(message) as Marks).expiresMs <= this.#services.clock.nowMs();
+    const ttlMs = this.#marker.ttlMsOf(message);
+    return ttlMs !== Infinity && readyMsOf(message) + ttlMs <= this.#services.clock.nowMs();
   }
 
   #deliverNext(consumer: Consumer, message: Message): void {
@@ -269,7 +319,7 @@ export class WorkQueue extends Queue {
   }
 
   #withDeliveryCount(seq: number, message: Message): Message {
-    const attempts = this.#log.attemptsOf(seq);
+    const attempts = this.log.attemptsOf(seq);
     if (attempts === undefined) return message;
     return this.#services.editor.edit(message, { headers: [["x-delivery-count", Field.long(attempts.count)]] });
   }
@@ -277,7 +327,7 @@ export class WorkQueue extends Queue {
   #fetch(): Promise<void> {
     this.#readAhead ??= new ReadAhead(
       this.#services,
-      this.#log,
+      this.log,
       (want) => this.#backlog.upcoming(want),
       this.#serveTask.run,
     );
@@ -286,7 +336,7 @@ export class WorkQueue extends Queue {
 
   /** Gets rid of a message that is out. */
   #discard(seq: number, reason: DeathReason): void {
-    if (this.#deadLetters) this.#deadLetters.add(seq, reason);
+    if (this.settings.deadLetter) this.#deadLetters?.add(seq, reason);
     else this.ack(seq);
   }
 }

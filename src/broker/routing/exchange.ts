@@ -2,29 +2,34 @@ import type { Message } from "../../message/message.ts";
 import { assertSame, assertSameArguments } from "../arguments.ts";
 import type { ExchangeDeclaration } from "../definitions.ts";
 import { Deduplicator } from "../queue/deduplicator.ts";
+import type { AppliedPolicy } from "../queue/effective-settings.ts";
+import { newTraffic } from "../stats/traffic.ts";
 import type { VirtualHost } from "../virtual-host.ts";
 import type { Binding } from "./bindings.ts";
 import { DelayLine } from "./delay-line.ts";
 import type { ExchangeSettings } from "./exchange-settings.ts";
 import type { Router } from "./router.ts";
-import type { Target } from "./target.ts";
+import { Outcome, type Target } from "./target.ts";
 
 export class Exchange implements Target {
   readonly kind = "exchange";
   readonly name: string;
   readonly label: string;
+  readonly vhost: VirtualHost;
   readonly declaration: ExchangeDeclaration;
   readonly definitionId: number | undefined;
   readonly router: Router;
-  readonly alternate: string | undefined;
   /** It deduplicates or delays, so routing stops here and each message is handed to `accept`. */
   readonly isGate: boolean;
   /** Bindings from it, by what makes them distinct. */
   readonly outgoing = new Map<string, Binding>();
   readonly incoming = new Set<Binding>();
+  readonly traffic = newTraffic();
+  policy: AppliedPolicy | undefined;
+  alternate: string | undefined;
   routingStamp = 0;
   deliveryStamp = 0;
-  readonly #vhost: VirtualHost;
+  readonly #ownAlternate: string | undefined;
   readonly #deduplicator: Deduplicator | undefined;
   readonly #delayLine: DelayLine | undefined;
 
@@ -34,17 +39,21 @@ export class Exchange implements Target {
     settings: ExchangeSettings,
     definitionId: number | undefined,
   ) {
-    this.#vhost = vhost;
+    this.vhost = vhost;
     this.name = declaration.name;
     this.label = vhost.labelOf("exchange", declaration.name);
     this.declaration = declaration;
     this.definitionId = definitionId;
     this.router = settings.router;
     this.alternate = settings.alternate;
+    this.#ownAlternate = settings.alternate;
     const { services, postman } = vhost;
     this.#deduplicator = settings.deduplication && new Deduplicator(services, this, settings.deduplication);
     this.#delayLine = settings.delays
-      ? new DelayLine(services, this, (message) => postman.deliver(postman.targetsBehind(this, message), message))
+      ? new DelayLine(services, this, (message) => {
+          const outcome = postman.deliver(postman.targetsBehind(this, message), message);
+          if (outcome === Outcome.unrouted) postman.unroutable.record(message, undefined);
+        })
       : undefined;
     this.isGate = settings.delays || settings.deduplication !== undefined;
   }
@@ -56,6 +65,15 @@ export class Exchange implements Target {
   async restore(): Promise<void> {
     await this.#deduplicator?.restore();
     await this.#delayLine?.restore();
+  }
+
+  /** The exchange's own argument prevails, and the default exchange takes no policy. */
+  applyPolicy(policy: AppliedPolicy | undefined): void {
+    if (policy === this.policy || this.name === "") return;
+    const offered = policy?.definition["alternate-exchange"];
+    this.policy = policy;
+    this.alternate = this.#ownAlternate ?? (typeof offered === "string" ? offered : undefined);
+    this.vhost.postman.routes.invalidate();
   }
 
   assertEquivalent(other: ExchangeDeclaration): void {
@@ -81,7 +99,7 @@ export class Exchange implements Target {
   }
 
   readonly #pass = (message: Message): number => {
-    const postman = this.#vhost.postman;
+    const postman = this.vhost.postman;
     return this.#delayLine?.hold(message) ?? postman.continueDelivery(postman.targetsBehind(this, message), message);
   };
 }

@@ -8,10 +8,12 @@ import { type Route, RouteCache } from "./route-cache.ts";
 import type { RouterBinding } from "./router.ts";
 import { routingKeysOf } from "./routing-keys.ts";
 import { Outcome, type Target } from "./target.ts";
+import { Unroutable } from "./unroutable.ts";
 
 /** Works out which queues of a virtual host a message goes to, and gives each of them one copy. */
 export class Postman {
   readonly routes = new RouteCache();
+  readonly unroutable = new Unroutable();
   readonly #vhost: VirtualHost;
   #deliveryStamp = 0;
 

@@ -1,0 +1,115 @@
+import { type ChildProcess, execFile, execFileSync, spawn } from "node:child_process";
+import { once } from "node:events";
+import { chownSync, existsSync, mkdtempSync, readdirSync, rmSync } from "node:fs";
+import { type AddressInfo, createServer } from "node:net";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { promisify } from "node:util";
+import pg from "pg";
+
+const DEBIAN_FOLDER = "/usr/lib/postgresql";
+
+/** Debian keeps the server's programs off the path. */
+function program(name: string): string {
+  const versions = existsSync(DEBIAN_FOLDER) ? readdirSync(DEBIAN_FOLDER).sort((a, b) => Number(b) - Number(a)) : [];
+  return versions.map((version) => join(DEBIAN_FOLDER, version, "bin", name)).find(existsSync) ?? name;
+}
+
+/** PostgreSQL refuses to run as root. */
+function account(): { uid?: number; gid?: number } {
+  const idOfNobody = (flag: string) => Number(execFileSync("id", [flag, "nobody"]));
+  return process.getuid?.() === 0 ? { uid: idOfNobody("-u"), gid: idOfNobody("-g") } : {};
+}
+
+export async function freePort(): Promise<number> {
+  const server = createServer().listen(0, "127.0.0.1");
+  await once(server, "listening");
+  const { port } = server.address() as AddressInfo;
+  await new Promise((resolve) => server.close(resolve));
+  return port;
+}
+
+export async function sql(url: string, text: string, values: unknown[] = []) {
+  const client = new pg.Client(url).on("error", () => {});
+  await client.connect();
+  try {
+    return (await client.query(text, values)).rows;
+  } finally {
+    await client.end();
+  }
+}
+
+/** A real PostgreSQL server on loopback, in a folder of its own. */
+export class PostgresServer {
+  port = 0;
+  readonly #folder = mkdtempSync(join(tmpdir(), "leveret-postgres-"));
+  readonly #options = { ...account(), cwd: this.#folder, env: { PATH: process.env.PATH, LC_ALL: "C" } };
+  #child: ChildProcess | undefined;
+
+  private constructor() {
+    const { uid, gid } = this.#options;
+    if (uid !== undefined && gid !== undefined) chownSync(this.#folder, uid, gid);
+  }
+
+  static async create(...settings: string[]): Promise<PostgresServer> {
+    const server = new PostgresServer();
+    await server.#run("initdb", "--username=leveret", "--auth=trust", "--encoding=UTF8", "--no-sync");
+    await server.#start(settings);
+    return server;
+  }
+
+  get url(): string {
+    return `postgres://leveret@127.0.0.1:${this.port}/postgres`;
+  }
+
+  /** Resolves to a new standby, once every commit here waits for it. */
+  async addStandby(): Promise<PostgresServer> {
+    const standby = new PostgresServer();
+    await standby.#run("pg_basebackup", "-d", this.url, "--write-recovery-conf", "--checkpoint=fast", "--no-sync");
+    await this.requireStandby();
+    await standby.#start([]);
+    await this.#until("SELECT FROM pg_stat_replication WHERE sync_state = 'sync'");
+    return standby;
+  }
+
+  /** From now on commits wait for a standby, whether or not there is one. */
+  async requireStandby(names = "*"): Promise<void> {
+    await sql(this.url, `ALTER SYSTEM SET synchronous_standby_names = '${names}'`);
+    await sql(this.url, "SELECT pg_reload_conf()");
+    await this.#until(`SELECT WHERE current_setting('synchronous_standby_names') = '${names}'`);
+  }
+
+  async promote(): Promise<void> {
+    await sql(this.url, "SELECT pg_promote()");
+  }
+
+  /** Stops it as a crash would, and removes its files. */
+  async destroy(): Promise<void> {
+    if (this.#child?.kill("SIGQUIT")) await once(this.#child, "exit");
+    rmSync(this.#folder, { recursive: true, force: true });
+  }
+
+  async #run(name: string, ...args: string[]): Promise<void> {
+    await promisify(execFile)(program(name), ["-D", join(this.#folder, "data"), ...args], this.#options);
+  }
+
+  async #start(settings: string[]): Promise<void> {
+    this.port = await freePort();
+    const all = [`port=${this.port}`, "listen_addresses=127.0.0.1", "unix_socket_directories=", ...settings];
+    const args = ["-D", join(this.#folder, "data"), ...all.flatMap((setting) => ["-c", setting])];
+    const child = spawn(program("postgres"), args, { ...this.#options, stdio: ["ignore", "ignore", "pipe"] });
+    this.#child = child;
+    let log = "";
+    await new Promise<void>((resolve, reject) => {
+      child.on("error", reject).on("exit", () => reject(new Error(`PostgreSQL ended:\n${log}`)));
+      child.stderr.on("data", (text) => {
+        log = log.slice(-4096) + text;
+        if (/ready to accept (read.only )?connections/.test(log)) resolve();
+      });
+    });
+  }
+
+  async #until(query: string): Promise<void> {
+    while ((await sql(this.url, query)).length === 0) await new Promise((resolve) => setTimeout(resolve, 50));
+  }
+}

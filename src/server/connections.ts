@@ -2,7 +2,7 @@ import type { Duplex } from "node:stream";
 import type { Broker } from "../broker/broker.ts";
 import { Arena } from "../message/block.ts";
 import type { AmqpError } from "../message/errors.ts";
-import { AmqpConnection } from "../protocols/amqp/amqp-connection.ts";
+import { ProtocolSwitch } from "../protocols/protocol-switch.ts";
 import { BlockPool } from "../protocols/transport/block-pool.ts";
 import type { ClientConnection, Host, Peer } from "../protocols/transport/host.ts";
 import { VERSION } from "./version.ts";
@@ -29,7 +29,7 @@ export class Connections implements Host {
       socket.destroy();
       return;
     }
-    const connection = new AmqpConnection(socket, peer, this);
+    const connection = new ProtocolSwitch(socket, peer, this);
     this.#open.add(connection);
     socket.on("close", () => {
       this.#open.delete(connection);

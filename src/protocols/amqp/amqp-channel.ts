@@ -6,7 +6,8 @@ import { getUint64 } from "../../message/byte-reader.ts";
 import { AmqpError } from "../../message/errors.ts";
 import { Message } from "../../message/message.ts";
 import { scanProperties } from "../../message/properties.ts";
-import type { Host } from "../transport/host.ts";
+import type { ChannelParent } from "../transport/connection.ts";
+import { mustAwaitSync } from "../transport/durability.ts";
 import type { Output } from "../transport/output.ts";
 import { deliverPrefix, type FrameWriter } from "./frame-writer.ts";
 import { ACK, BASIC_ACK, CONTENT_HEADER, FRAME, FrameType, PUBLISH } from "./frames.ts";
@@ -18,14 +19,9 @@ import { applyTopologyMethod } from "./topology-methods.ts";
 const NO_ROUTE = { replyCode: 312, replyText: "NO_ROUTE" } as const;
 
 /** What a channel needs of its connection. */
-export interface ChannelParent {
-  readonly host: Host;
-  readonly output: Output;
+export interface AmqpParent extends ChannelParent {
   readonly writer: FrameWriter;
   clientCan(capability: string): boolean;
-  /** Holds the channel's further frames until the returned function is called, with an error if there was one. */
-  suspend(channelId: number): (error?: unknown) => void;
-  forget(channelId: number): void;
 }
 
 function notImplemented(detail: string): AmqpError {
@@ -33,13 +29,13 @@ function notImplemented(detail: string): AmqpError {
 }
 
 class AmqpReceiver implements Receiver {
-  readonly #parent: ChannelParent;
+  readonly #parent: AmqpParent;
   readonly #writer: FrameWriter;
   readonly #channelId: number;
   readonly #tag: ByteString;
   readonly #prefix: Block;
 
-  constructor(parent: ChannelParent, channelId: number, tag: ByteString) {
+  constructor(parent: AmqpParent, channelId: number, tag: ByteString) {
     this.#parent = parent;
     this.#writer = parent.writer;
     this.#channelId = channelId;
@@ -64,11 +60,11 @@ export class AmqpChannel implements ChannelSink {
   incoming: IncomingMessage | undefined;
   /** The broker has closed it, and waits for the client to agree. */
   isClosing = false;
-  readonly #parent: ChannelParent;
+  readonly #parent: AmqpParent;
   readonly #output: Output;
   readonly #channel: Channel;
 
-  constructor(channelId: number, parent: ChannelParent, session: Session) {
+  constructor(channelId: number, parent: AmqpParent, session: Session) {
     this.channelId = channelId;
     this.#parent = parent;
     this.#output = parent.output;
@@ -158,11 +154,8 @@ export class AmqpChannel implements ChannelSink {
     const topologyReply = applyTopologyMethod(this.#channel.topology, request);
     const reply = topologyReply ?? this.#apply(request);
     if (reply === undefined || ("noWait" in request && request.noWait)) return;
-    // A declare waits for others' too: what it found may be what another connection has just made.
-    const promisesDurability = topologyReply
-      ? store.hasUnsyncedDefinitions
-      : request.method === "tx.commit" || request.method === "queue.purge";
-    if (!promisesDurability) {
+    const changesMessages = request.method === "tx.commit" || request.method === "queue.purge";
+    if (!mustAwaitSync(store, topologyReply ? "definitions" : changesMessages ? "messages" : "nothing")) {
       this.#send(reply);
       return;
     }

@@ -23,10 +23,10 @@ export interface LinkListener {
 /** A client's socket, with what every protocol needs around it: back-pressure both ways, heartbeats and deadlines. */
 export class Link implements HeartbeatPeer {
   readonly output: Output;
+  listener: LinkListener;
   readCount = 0;
   readonly #socket: Duplex;
   readonly #host: Host;
-  readonly #listener: LinkListener;
   #pauses = 0;
   #backlogAtCongestion = Infinity;
   #deadline: NodeJS.Timeout | undefined;
@@ -36,11 +36,11 @@ export class Link implements HeartbeatPeer {
   constructor(socket: Duplex, host: Host, listener: LinkListener) {
     this.#socket = socket;
     this.#host = host;
-    this.#listener = listener;
+    this.listener = listener;
     this.output = new Output(socket, host.pool, host.broker.turn, () => {
       this.#backlogAtCongestion = Infinity;
       this.unpause(Pause.unreadReplies);
-      listener.onDrained();
+      this.listener.onDrained();
     });
     socket.on("data", (bytes: Buffer) => this.#onData(bytes));
     // A client that has half-closed, and does not read, would otherwise keep the socket for ever.
@@ -50,7 +50,7 @@ export class Link implements HeartbeatPeer {
       this.clearDeadline();
       this.#stopHeartbeat?.();
       this.output.shut();
-      listener.onClosed(this.#dropReason);
+      this.listener.onClosed(this.#dropReason);
     });
   }
 
@@ -68,7 +68,7 @@ export class Link implements HeartbeatPeer {
 
   sendHeartbeat(): void {
     if (this.#socket.writableLength > 0) return;
-    this.#listener.sendHeartbeat();
+    this.listener.sendHeartbeat();
     this.output.flush();
   }
 
@@ -126,7 +126,7 @@ export class Link implements HeartbeatPeer {
 
   #onData(bytes: Buffer): void {
     this.readCount++;
-    this.#listener.onData(bytes);
+    this.listener.onData(bytes);
     const { isCongested, backlogBytes } = this.output;
     if (!isCongested) return;
     // Deliveries have stopped, so whatever is added from here on is replies.

@@ -11,4 +11,11 @@ export const COMMANDS: Readonly<Record<string, Readonly<Record<string, CommandEn
   "Run a broker:": {
     serve: { summary: "run a broker", load: () => import("./serve/serve.ts") },
   },
+  "Look after a data folder:": {
+    check: { summary: "verify a data folder, and change nothing", load: () => import("./data-folder/check.ts") },
+    repair: {
+      summary: "keep all that can be read of a damaged data folder",
+      load: () => import("./data-folder/repair.ts"),
+    },
+  },
 };

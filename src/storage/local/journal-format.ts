@@ -63,6 +63,11 @@ export function encodeBatchHeader(number: number, records: Buffer, salt: number)
   return header;
 }
 
+/** The salt that a batch header claims, for when the file's own header is damaged. */
+export function saltOfBatch(bytes: Buffer): number {
+  return bytes.readUInt32BE(BATCH_HEADER.saltAt);
+}
+
 /** Undefined unless a batch of this use of the file begins here. */
 export function decodeBatchHeader(bytes: Buffer, salt: number): BatchHeader | undefined {
   if (bytes.length < BATCH_HEADER_BYTES || bytes.readUInt32BE(BATCH_HEADER.saltAt) !== salt) return undefined;

@@ -4,7 +4,7 @@ import { crc32 } from "node:zlib";
 import { type CatalogBackend, type CatalogChanges, DamageError, FORMAT_VERSION, NoSpaceError } from "../backend.ts";
 import type { File, FileSystem } from "./file-system.ts";
 import { blobLiteral, Database, SqliteCode, sqliteCodeOf, textLiteral } from "./sqlite.ts";
-import { DATABASE_PAGE_BYTES, readWriteAheadLog } from "./write-ahead-log.ts";
+import { DATABASE_PAGE_BYTES, logDamage, readWriteAheadLog } from "./write-ahead-log.ts";
 
 export const CATALOG_NAME = "catalog.db";
 export const CATALOG_LOG_NAME = `${CATALOG_NAME}-wal`;
@@ -92,7 +92,7 @@ export class SqliteCatalog implements CatalogBackend {
     if (!(await this.#files.list()).includes(CATALOG_LOG_NAME)) return;
     const path = this.#files.pathOf(CATALOG_LOG_NAME);
     const { damageAt } = readWriteAheadLog(readFileSync(path));
-    if (damageAt !== undefined) throw new DamageError(path, damageAt, "a synced commit does not match its checksum");
+    if (damageAt !== undefined) throw logDamage(path, damageAt);
   }
 
   #openDatabase(): Database {

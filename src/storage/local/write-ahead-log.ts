@@ -1,3 +1,5 @@
+import { DamageError } from "../backend.ts";
+
 /*
  * SQLite's write-ahead log (sqlite.org/fileformat2.html, section 4): a header, then frames that each hold a page.
  * SQLite takes the first bad frame for the end of the log, and so would drop synced commits in silence. The catalog
@@ -19,6 +21,10 @@ export interface WriteAheadLog {
   readonly damageAt: number | undefined;
   /** The pages of every commit, oldest first, damaged ones too. */
   readonly pages: readonly LoggedPage[];
+}
+
+export function logDamage(path: string, offset: number): DamageError {
+  return new DamageError(path, offset, "a synced commit does not match its checksum");
 }
 
 /** Each checksum carries on from the one stored before it. */

@@ -1,0 +1,40 @@
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { openRaw, ownBroker } from "../support/broker.ts";
+import { runCli, serveChild, tempFolder } from "../support/child-broker.ts";
+import { eventually } from "../support/durable.ts";
+
+test.for(["SIGTERM", "SIGINT"])(
+  "serve says where it is, is healthy, and on %s says 320 and exits 0",
+  async (signal) => {
+    const dataDir = join(tempFolder(), "made", "on demand");
+    const broker = await serveChild("--data-dir", dataDir);
+    await eventually(() => expect(broker.output.stdout).toContain("Ctrl+C"));
+    expect(broker.output.stdout).toContain(dataDir);
+    const [http] = /http:\/\/127\.0\.0\.1:\d+/.exec(broker.output.stdout);
+    expect(await (await fetch(`${http}/health`)).json()).toMatchObject({ status: "ok" });
+
+    const raw = await openRaw(broker);
+    const ended = broker.kill(signal);
+    expect(await raw.closure()).toMatchObject({ name: "connection.close", code: 320 });
+    raw.send("connection.close-ok");
+    expect(await ended).toMatchObject({ code: 0 });
+  },
+);
+
+test.for(["--port", "--http-port"])("a taken %s gets one clear line", async (flag) => {
+  const { port } = await ownBroker();
+  const { code, stderr } = await runCli("serve", "--in-memory", "--port", "0", "--http-port", "0", flag, `${port}`);
+  expect(code).toBe(1);
+  expect(stderr).toMatch(new RegExp(`^leveret: cannot listen .* 127.0.0.1:${port}: the port is in use.*\n$`));
+});
+
+test("a folder that cannot be written gets one clear line", async () => {
+  // Under a file, since permissions do not stop root.
+  const file = join(tempFolder(), "file");
+  writeFileSync(file, "");
+  const { code, stderr } = await runCli("serve", "--data-dir", join(file, "data"), "--port", "0", "--http-port", "0");
+  expect(code).toBe(1);
+  expect(stderr).toMatch(/^leveret: cannot use the data folder .*data: .*not a directory.*\n$/);
+});

@@ -4,6 +4,7 @@ const MIB = 1024 * 1024;
 export interface Limits {
   readonly messageBytes: number;
   readonly transactionBytes: number;
+  readonly unfinishedBytes: number;
   readonly unackedPerChannel: number;
   readonly consumersPerChannel: number;
   readonly channelsPerConnection: number;
@@ -17,6 +18,7 @@ export interface Limits {
 export const DEFAULT_LIMITS: Limits = {
   messageBytes: 16 * MIB, // RabbitMQ's default, which applications are sized for.
   transactionBytes: 256 * MIB,
+  unfinishedBytes: 512 * MIB,
   unackedPerChannel: 1_000_000,
   consumersPerChannel: 100_000,
   channelsPerConnection: 2047,

@@ -111,7 +111,7 @@ function requestsIn(reads: Buffer[], mayUseFastPath: boolean) {
     publish: (message, mandatory) => requests.push({ ...partsOf(message), mandatory }),
     answer: (deliveryTag, multiple) => requests.push({ deliveryTag, multiple }),
   };
-  const channel = new AmqpChannel(1, { host }, { openChannel: () => model });
+  const channel = new AmqpChannel(1, { host, unfinishedBytes: 0 }, { openChannel: () => model });
   const reader = new FrameReader({
     onFrame: (type, _channelId, ...payload) => channel.onFrame(type, ...payload),
     onPublish(_channelId, ...offsets) {

@@ -3,7 +3,7 @@ import type { Receiver } from "../../broker/queue/consumer.ts";
 import type { Session } from "../../broker/session.ts";
 import type { Block, ByteString } from "../../message/block.ts";
 import { getUint64 } from "../../message/byte-reader.ts";
-import { AmqpError } from "../../message/errors.ts";
+import { AmqpError, preconditionFailed } from "../../message/errors.ts";
 import { Message } from "../../message/message.ts";
 import { scanProperties } from "../../message/properties.ts";
 import type { ChannelParent } from "../transport/connection.ts";
@@ -21,6 +21,8 @@ const NO_ROUTE = { replyCode: 312, replyText: "NO_ROUTE" } as const;
 /** What a channel needs of its connection. */
 export interface AmqpParent extends ChannelParent {
   readonly writer: FrameWriter;
+  /** What has arrived of the publishes that are incomplete, on all its channels. */
+  unfinishedBytes: number;
   clientCan(capability: string): boolean;
 }
 
@@ -63,6 +65,7 @@ export class AmqpChannel implements ChannelSink {
   readonly #parent: AmqpParent;
   readonly #output: Output;
   readonly #channel: Channel;
+  #unfinishedBytes = 0;
 
   constructor(channelId: number, parent: AmqpParent, session: Session) {
     this.channelId = channelId;
@@ -102,9 +105,11 @@ export class AmqpChannel implements ChannelSink {
       if (type === FrameType.method) this.#whileClosing(decodeMethod(block, start, end));
     } else if (incoming !== undefined) {
       const message = incoming.add(type, block, start, end);
-      if (message === undefined) return;
-      this.incoming = undefined;
-      this.#channel.publish(message, incoming.mandatory);
+      if (message === undefined) this.#countUnfinished(end - start);
+      else {
+        this.#forgetIncoming();
+        this.#channel.publish(message, incoming.mandatory);
+      }
     } else if (type !== FrameType.method) throw expectedMethod();
     else if (end - start === ACK.bytes && view.getInt32(start) === BASIC_ACK) {
       this.#channel.answer(
@@ -119,7 +124,7 @@ export class AmqpChannel implements ChannelSink {
     if (this.isClosing) return;
     this.#send({ method: "channel.close", ...closeFields(error, causeId) });
     this.isClosing = true;
-    this.incoming = undefined;
+    this.#forgetIncoming();
     this.#channel.close();
   }
 
@@ -131,6 +136,22 @@ export class AmqpChannel implements ChannelSink {
   returned(message: Message): void {
     this.#send({ method: "basic.return", ...NO_ROUTE, exchange: message.exchange, routingKey: message.routingKey });
     this.#parent.writer.content(this.channelId, message);
+  }
+
+  /** An alarm lets a publish that has begun finish, so without this a connection could hold one on every channel. */
+  #countUnfinished(bytes: number): void {
+    const parent = this.#parent;
+    const limit = parent.host.broker.limits.unfinishedBytes;
+    this.#unfinishedBytes += bytes;
+    parent.unfinishedBytes += bytes;
+    if (parent.unfinishedBytes <= limit || parent.unfinishedBytes === this.#unfinishedBytes) return;
+    throw preconditionFailed(`unfinished messages on this connection are larger than configured max size ${limit}`);
+  }
+
+  #forgetIncoming(): void {
+    this.incoming = undefined;
+    this.#parent.unfinishedBytes -= this.#unfinishedBytes;
+    this.#unfinishedBytes = 0;
   }
 
   #send(method: Method): void {

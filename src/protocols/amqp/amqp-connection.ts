@@ -6,7 +6,7 @@ import type { Link } from "../transport/link.ts";
 import { AmqpChannel, type AmqpParent, expectedMethod } from "./amqp-channel.ts";
 import { FrameReader, type FrameSink } from "./frame-reader.ts";
 import { FrameWriter } from "./frame-writer.ts";
-import { BASIC_PUBLISH, FRAME, FrameType } from "./frames.ts";
+import { BASIC_GET, BASIC_PUBLISH, FRAME, FrameType } from "./frames.ts";
 import { Handshake, type Tuning } from "./handshake.ts";
 import { closeFields, decodeMethod } from "./method-codec.ts";
 import type { Method } from "./methods.ts";
@@ -14,6 +14,7 @@ import type { Method } from "./methods.ts";
 /** One AMQP 0-9-1 connection, from after its protocol header: gives each frame to its channel. */
 export class AmqpConnection extends Connection implements FrameSink, AmqpParent {
   readonly writer: FrameWriter;
+  unfinishedBytes = 0;
   readonly #reader = new FrameReader(this);
   readonly #handshake: Handshake;
   readonly #channels = new Map<number, AmqpChannel>();
@@ -140,6 +141,9 @@ export class AmqpConnection extends Connection implements FrameSink, AmqpParent 
         !channel.isClosing
       ) {
         this.block(channelId);
+        this.held.add(channelId, type, block, start, end);
+      } else if (methodId === BASIC_GET && this.output.isBackedUp) {
+        this.awaitReader(channelId);
         this.held.add(channelId, type, block, start, end);
       } else {
         if (type !== FrameType.method) this.hasJustPublished = true;

@@ -17,6 +17,7 @@ export const BASIC_CONTENT = 60 << 16;
 /** The methods that have hand-written paths. Each number is a class id and a method id. */
 export const BASIC_PUBLISH = (60 << 16) | 40;
 export const BASIC_DELIVER = (60 << 16) | 60;
+export const BASIC_GET = (60 << 16) | 70;
 export const BASIC_ACK = (60 << 16) | 80;
 
 export const PUBLISH = { addressAt: 6, mandatoryBit: 1, immediateBit: 2 } as const;

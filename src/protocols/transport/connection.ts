@@ -41,7 +41,10 @@ export abstract class Connection implements ClientConnection, LinkListener, Chan
   protected hearsOfAlarms = false;
   /** Channels that tried to publish during an alarm. */
   readonly #blocked = new Set<number>();
+  /** Channels that asked for a message while the client had much left to read. */
+  readonly #aheadOfReader = new Set<number>();
   #isToldBlocked = false;
+  #isSocketGone = false;
 
   constructor(link: Link, peer: Peer, host: Host) {
     this.host = host;
@@ -80,23 +83,20 @@ export abstract class Connection implements ClientConnection, LinkListener, Chan
   }
 
   onDrained(): void {
+    this.#proceedAll(this.#aheadOfReader);
     this.session?.resume();
   }
 
   onClosed(reason: string | undefined): void {
     if (reason !== undefined) this.host.broker.logger.warn({ peer: this.peer.name, reason }, "connection dropped");
-    // Requests that only wait for the disk are still carried out. Publishes that an alarm holds back were never taken.
-    for (const channelId of this.#blocked) this.held.resume(channelId, () => {});
+    this.#isSocketGone = true;
     if (this.phase === "running" || this.phase === "leaving") this.leave();
     else this.end();
   }
 
   onAlarm(): void {
     if (this.hearsOfAlarms) this.#tellAlarm();
-    if (this.host.alarm !== undefined) return;
-    const blocked = [...this.#blocked];
-    this.#blocked.clear();
-    for (const channelId of blocked) this.#proceed(channelId);
+    if (this.host.alarm === undefined) this.#proceedAll(this.#blocked);
   }
 
   quiesce(): void {
@@ -138,6 +138,12 @@ export abstract class Connection implements ClientConnection, LinkListener, Chan
     this.#tellAlarm();
   }
 
+  /** Suspends a channel until the client has read what it was sent. */
+  protected awaitReader(channelId: number): void {
+    this.held.suspend(channelId);
+    this.#aheadOfReader.add(channelId);
+  }
+
   /** The one place where an error becomes a refusal or a close. */
   protected fail(channelId: number, error: unknown): void {
     const { logger } = this.host.broker;
@@ -154,6 +160,10 @@ export abstract class Connection implements ClientConnection, LinkListener, Chan
   protected leave(): void {
     this.phase = "leaving";
     this.output.shut();
+    // Requests that only wait for the disk are still carried out. Those that wait for the client or an alarm are not.
+    for (const channelId of this.#isSocketGone ? [...this.#blocked, ...this.#aheadOfReader] : []) {
+      this.held.resume(channelId, () => {});
+    }
     if (!this.held.isEmpty) return;
     this.phase = "ended";
     this.#release();
@@ -173,6 +183,13 @@ export abstract class Connection implements ClientConnection, LinkListener, Chan
     if (isBlocked === this.#isToldBlocked || this.phase !== "running") return;
     this.#isToldBlocked = isBlocked;
     this.sendAlarm(this.host.alarm);
+  }
+
+  #proceedAll(waiting: Set<number>): void {
+    if (waiting.size === 0) return;
+    const channelIds = [...waiting];
+    waiting.clear();
+    for (const channelId of channelIds) this.#proceed(channelId);
   }
 
   #proceed(channelId: number): void {

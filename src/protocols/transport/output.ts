@@ -37,6 +37,11 @@ export class Output {
     this.#onDrained = onDrained;
   }
 
+  /** Unlike `isCongested`, it passes even after `shut`. */
+  get isBackedUp(): boolean {
+    return this.backlogBytes > CONGESTED_BYTES;
+  }
+
   /** Claims room that must be filled at once, and returns its offset. It may replace `block`. */
   claim(count: number): number {
     const at = this.#length;
@@ -111,7 +116,7 @@ export class Output {
   #gather(bytes: number): void {
     this.#gatheredBytes += bytes;
     this.backlogBytes += bytes;
-    if (this.backlogBytes > CONGESTED_BYTES) this.isCongested = true;
+    if (this.isBackedUp) this.isCongested = true;
   }
 
   // Behind a full socket, a block per turn would pile up nearly empty. This one goes on filling instead.
@@ -123,7 +128,7 @@ export class Output {
     for (const block of blocks) this.#pool.give(block);
     this.backlogBytes -= bytes;
     if (this.block !== NO_BLOCK) this.#turn.atEnd(this.#flushTask);
-    if (!this.isCongested || this.backlogBytes > CONGESTED_BYTES) return;
+    if (!this.isCongested || this.isBackedUp) return;
     this.isCongested = this.#isShut;
     this.#onDrained();
   }

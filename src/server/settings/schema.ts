@@ -29,6 +29,7 @@ function limit<Given>(name: keyof Limits, kind: Kind<number, Given>, about: stri
 const LIMITS = {
   messageBytes: limit("messageBytes", size(1, 512 * MIB), "The largest message body."),
   transactionBytes: limit("transactionBytes", size(1, 1024 * MIB), "The most that one transaction may publish."),
+  unfinishedBytes: limit("unfinishedBytes", size(1), "Partly received messages on all channels of one connection."),
   unackedPerChannel: limit("unackedPerChannel", count(), "Unacknowledged messages on one channel."),
   consumersPerChannel: limit("consumersPerChannel", count(), "Consumers on one channel."),
   channelsPerConnection: limit("channelsPerConnection", count(0xffff), "Channels on one connection."),

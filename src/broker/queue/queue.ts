@@ -12,6 +12,7 @@ import { LogKind, type LogOwner, type Marks, type MessageLog } from "../store.ts
 import type { VirtualHost } from "../virtual-host.ts";
 import type { Consumer } from "./consumer.ts";
 import { type AppliedPolicies, effectiveSettings, LIVE_ARGUMENTS } from "./effective-settings.ts";
+import { Oldest } from "./oldest.ts";
 import { ARGUMENTS_OF, declaredType, type QueueSettings } from "./queue-settings.ts";
 import type { ReturnKind } from "./retry.ts";
 
@@ -48,6 +49,7 @@ export abstract class Queue implements Target, LogOwner {
   unackedCount = 0;
   routingStamp = 0;
   deliveryStamp = 0;
+  #oldest: Oldest | undefined;
 
   constructor({ vhost, declaration, settings, definitionId, owner }: QueueBirth) {
     this.name = declaration.name;
@@ -65,6 +67,11 @@ export abstract class Queue implements Target, LogOwner {
   /** Messages that wait for their time, or for a retry. */
   get scheduledCount(): number {
     return 0;
+  }
+
+  get oldest(): Oldest {
+    this.#oldest ??= new Oldest(this.log);
+    return this.#oldest;
   }
 
   get isStored(): boolean {

@@ -1,7 +1,9 @@
 import { type ByteString, toText } from "../../message/block.ts";
 import { preconditionFailed } from "../../message/errors.ts";
 import { type FieldTable, type FieldValue, identityOf } from "../../message/field-value.ts";
+import { jsonOfField } from "../../message/json-fields.ts";
 import { BindingIndex } from "./binding-index.ts";
+import type { Miss } from "./near-miss.ts";
 import type { OnMatch, RoutedMessage, Router, RouterBinding } from "./router.ts";
 
 const MODES = ["all", "any", "all-with-x", "any-with-x"];
@@ -31,6 +33,25 @@ function modeOf(bindingArguments: FieldTable): string {
   );
 }
 
+function wantedHeaders(bindingArguments: FieldTable): [ByteString, FieldValue][] {
+  const withX = modeOf(bindingArguments).endsWith("-with-x");
+  return [...bindingArguments].filter(([name]) => (withX ? name !== "x-match" : !name.startsWith("x-")));
+}
+
+/** Says what keeps a message from a binding, if one header is all that is wrong or it has some that are named. */
+export function headersMiss(bindingArguments: FieldTable, headers: FieldTable): Miss | undefined {
+  const show = (field: FieldValue): string => JSON.stringify(jsonOfField(field));
+  const wanted = wantedHeaders(bindingArguments);
+  const faults = wanted.flatMap(([name, value]) => {
+    const given = headers.get(name);
+    if (given === undefined) return `header '${toText(name)}' is missing`;
+    if (value.type === "void" || identityOf(given) === identityOf(value)) return [];
+    return `header '${toText(name)}' is ${show(given)}, and the binding wants ${show(value)}`;
+  });
+  const isNear = faults.length === 1 || wanted.some(([name]) => headers.has(name));
+  return isNear ? { distance: faults.length, reason: faults.join("; ") } : undefined;
+}
+
 /** Finds bindings through the message's headers, so the cost does not grow with bindings that do not match. */
 class HeadersRouter implements Router {
   readonly #rules = new Map<RouterBinding, Rule>();
@@ -38,11 +59,8 @@ class HeadersRouter implements Router {
   readonly #unconditional = new Set<RouterBinding>();
 
   bind(binding: RouterBinding): void {
-    const mode = modeOf(binding.arguments);
-    const needsAll = mode.startsWith("all");
-    const conditions = [...binding.arguments]
-      .filter(([name]) => (mode.endsWith("-with-x") ? name !== "x-match" : !name.startsWith("x-")))
-      .map(([name, value]) => conditionOf(name, value));
+    const needsAll = modeOf(binding.arguments).startsWith("all");
+    const conditions = wantedHeaders(binding.arguments).map(([name, value]) => conditionOf(name, value));
     // One condition is enough to find a rule that needs them all, and the rarest brings the fewest false leads.
     const usage = (condition: string): number => this.#byCondition.get(condition)?.size ?? 0;
     const triggers = needsAll ? conditions.toSorted((a, b) => usage(a) - usage(b)).slice(0, 1) : conditions;

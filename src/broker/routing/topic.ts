@@ -32,7 +32,7 @@ class TrieNode {
   }
 }
 
-function wordsOf(key: ByteString): string[] {
+export function wordsOf(key: ByteString): string[] {
   return key === "" ? [] : key.split(".");
 }
 

@@ -6,11 +6,18 @@ import { COMMANDS } from "./commands.ts";
 import { CommandError, Exit } from "./exit.ts";
 import { printable } from "./printable.ts";
 
+/** Lets options come before their command, as in `leveret --json queues`. */
+function commandFirst(args: readonly string[]): readonly string[] {
+  const names = Object.values(COMMANDS).flatMap(Object.keys);
+  const at = args[0]?.startsWith("-") ? args.findIndex((arg) => names.includes(arg)) : -1;
+  return at < 0 ? args : [args[at] as string, ...args.toSpliced(at, 1)];
+}
+
 async function run(args: readonly string[]): Promise<void> {
   const program = new Command("leveret")
     .description("A fast, durable AMQP 0-9-1 message broker.")
     .version(VERSION)
-    .enablePositionalOptions()
+    .addHelpText("after", "\nEach command has more to say, with examples: leveret queues --help")
     .exitOverride();
   const wanted = args[0] === "help" ? args[1] : args[0];
   for (const [heading, entries] of Object.entries(COMMANDS)) {
@@ -25,13 +32,18 @@ async function run(args: readonly string[]): Promise<void> {
 function report(error: Error): number {
   // Commander has already said what there is to say.
   if (error instanceof CommanderError) return error.exitCode === 0 ? Exit.ok : Exit.usage;
+  // Whoever was reading has seen enough, as `head` does.
+  if ((error as NodeJS.ErrnoException).code === "EPIPE") return Exit.ok;
   console.error(`leveret: ${error.message.split("\n").map(printable).join("\n  ")}`);
   if (error instanceof CommandError) return error.exitCode;
   return error instanceof SettingError ? Exit.usage : Exit.failed;
 }
 
+// A command hears of a failed write from the write itself, and a broker must outlive the reader of its log.
+for (const stream of [process.stdout, process.stderr]) stream.on("error", () => {});
+
 try {
-  await run(process.argv.slice(2));
+  await run(commandFirst(process.argv.slice(2)));
 } catch (error) {
   process.exitCode = report(error as Error);
 }

@@ -33,8 +33,6 @@ export async function serve({ log, ...settings }: ServeSettings): Promise<void> 
   const signalled = new Promise<string>((stop) => {
     process.on("SIGTERM", stop).on("SIGINT", stop);
   });
-  // A log reader that has gone away must not take the broker with it.
-  for (const stream of [process.stdout, process.stderr]) stream.on("error", () => {});
   const logger = streamLogger(process.stderr, log);
   const starting = startBroker({ ...settings, logger });
   process.on("SIGHUP", () => {

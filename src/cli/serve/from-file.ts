@@ -1,3 +1,4 @@
+import { isUtf8 } from "node:buffer";
 import { readFile } from "node:fs/promises";
 import { dirname, resolve } from "node:path";
 import { parse, TomlError } from "smol-toml";
@@ -15,7 +16,9 @@ function describe(error: Error): string {
 /** Reads a TOML file. Paths in it are relative to the file, so that it means the same wherever the broker starts. */
 export async function readConfigFile(path: string): Promise<Layer> {
   try {
-    const tree = parse(new TextDecoder("utf-8", { fatal: true }).decode(await readFile(path)));
+    const bytes = await readFile(path);
+    if (!isUtf8(bytes)) throw new Error("it is in another encoding; save it as UTF-8");
+    const tree = parse(new TextDecoder().decode(bytes));
     const layer = readTree(SERVE_SETTINGS, tree, { noun: "key", spell: snakeCase });
     for (const [setting, value] of layer) {
       if (setting.kind.isPath && typeof value === "string") layer.set(setting, resolve(dirname(path), value));

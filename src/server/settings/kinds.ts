@@ -16,7 +16,17 @@ export interface Kind<Value, Given = Value> {
 
 type Units = Readonly<Record<string, number>>;
 
-const BYTE_UNITS: Units = { B: 1, kB: 1e3, MB: 1e6, GB: 1e9, TB: 1e12, KiB: 2 ** 10, MiB: 2 ** 20, GiB: 2 ** 30 };
+const BYTE_UNITS: Units = {
+  B: 1,
+  kB: 1e3,
+  MB: 1e6,
+  GB: 1e9,
+  TB: 1e12,
+  KiB: 2 ** 10,
+  MiB: 2 ** 20,
+  GiB: 2 ** 30,
+  TiB: 2 ** 40,
+};
 const TIME_UNITS: Units = { ms: 1, s: 1000, min: 60_000, h: 3_600_000 };
 const SWITCH_WORDS = new Map([
   ...["true", "yes", "on", "1"].map((word) => [word, true] as const),
@@ -90,9 +100,10 @@ function quantity(placeholder: string, units: Units, min: number, max: number): 
     return `${value / size}${unit}`;
   };
   const fromText = (given: string): number => {
-    const [, digits, unit] = /^(\d+(?:\.\d+)?)\s*([a-z]*)$/i.exec(given) ?? [];
+    const [, digits, unit] = /^(\d+(?:\.\d+)?)\s*([a-z]*)$/i.exec(given.trim()) ?? [];
     const size = Object.entries(units).find(([name]) => name.toLowerCase() === unit?.toLowerCase())?.[1];
-    return unit === "" ? Number(digits) : Math.round(Number(digits) * (size ?? Number.NaN));
+    // Without a unit, 1.000 may have been meant as a thousand.
+    return unit === "" && !given.includes(".") ? Number(digits) : Math.round(Number(digits) * (size ?? Number.NaN));
   };
   const range = max === Number.MAX_SAFE_INTEGER ? `of ${show(min)} or more` : `from ${show(min)} to ${show(max)}`;
   const unitNames = Object.keys(units).join(", ");

@@ -1,3 +1,4 @@
+import { inspect } from "node:util";
 import type { Kind } from "./kinds.ts";
 
 export interface SettingExtras<Value> {
@@ -30,7 +31,9 @@ export class Setting<Value = unknown, Given = unknown, Default = unknown> {
   read(given: unknown, name: string): Value {
     const value = this.kind.read(given);
     if (value !== undefined) return value;
-    const found = this.extras.isSecret ? "" : `, not ${JSON.stringify(given)}`;
+    const found = this.extras.isSecret
+      ? ""
+      : `, not ${typeof given === "string" ? JSON.stringify(given) : inspect(given)}`;
     throw new SettingError(`${name} must be ${this.kind.expected}${found}`);
   }
 }

@@ -7,6 +7,8 @@ import type { Row } from "../row.ts";
 const DEPTH = 1_000_000;
 const HOUR_MS = 3_600_000;
 const TENANTS = 1000;
+/** Messages that wait out a delay use up the window, which would then be what is measured. */
+const WAITING_IN_FLIGHT = 30_000;
 
 type Feature = Partial<Shape> & { readonly leveretOnly?: true; readonly deep?: Partial<Shape> };
 
@@ -47,12 +49,14 @@ const FEATURES: Record<string, Feature> = {
   "modulus-hash": { leveretOnly: true, queues: 4, exchange: { type: "x-modulus-hash", routingKey: () => UNIQUE } },
   "delayed-exchange": {
     leveretOnly: true,
+    inFlight: WAITING_IN_FLIGHT,
     exchange: { type: "x-delayed-message", arguments: { "x-delayed-type": "fanout" } },
     properties: () => ({ headers: { "x-delay": 5 } }),
     deep: { properties: () => ({ headers: { "x-delay": 1000 } }) },
   },
   schedule: {
     leveretOnly: true,
+    inFlight: WAITING_IN_FLIGHT,
     properties: () => ({ headers: { "x-deliver-at": DUE } }),
     // Due in another order than they were published in.
     dueAt: (heldUntilMs) => (heldUntilMs || Date.now()) + 1 + Math.floor(Math.random() * 8),

@@ -1,4 +1,4 @@
-import { Arena, type ByteString, bytesEqual, copyBytes } from "./block.ts";
+import { Arena, Block, type ByteString, bytesEqual, copyBytes } from "./block.ts";
 import { ByteReader } from "./byte-reader.ts";
 import { ByteWriter } from "./byte-writer.ts";
 import { enterNested, skipValue, writeEntry } from "./field-table.ts";
@@ -6,8 +6,17 @@ import type { FieldValue } from "./field-value.ts";
 import { LARGE_BODY_BYTES, Message } from "./message.ts";
 import { firstProperty, Property, propertyBytes } from "./properties.ts";
 
-/** A header to set, or with no value, to remove. */
-export type HeaderEdit = readonly [name: ByteString, value: FieldValue | undefined];
+/** A header to set, or with no value, to remove. A block is the whole entry, from `encodeOnce`. */
+export type HeaderEdit = readonly [name: ByteString, value: FieldValue | Block | undefined];
+
+/** For an edit that is made to many messages. */
+export function encodeOnce(edit: HeaderEdit): HeaderEdit {
+  const [name, value] = edit;
+  if (value === undefined || value instanceof Block) return edit;
+  const writer = new ByteWriter();
+  writeEntry(writer, name, value);
+  return [name, new Block(writer.written())];
+}
 
 export interface Edits {
   readonly address?: readonly [exchange: ByteString, routingKey: ByteString];
@@ -80,10 +89,14 @@ export class MessageEditor {
       const keyBytes = old.uint8();
       const keyAt = old.skip(keyBytes);
       skipValue(old);
-      const isEdited = edits.some(([name]) => bytesEqual(old.block, keyAt, keyBytes, name));
+      const isEdited = edits.some((edit) => bytesEqual(old.block, keyAt, keyBytes, edit[0]));
       if (!isEdited) head.copy(old.block, entryAt, old.at - entryAt);
     }
-    for (const [name, value] of edits) if (value) writeEntry(head, name, value);
+    for (const edit of edits) {
+      const value = edit[1];
+      if (value instanceof Block) head.copy(value, 0, value.size);
+      else if (value) writeEntry(head, edit[0], value);
+    }
     head.endSized(sizeAt);
   }
 }

@@ -60,6 +60,11 @@ export class Message {
     return this.addressBytes + this.propertiesBytes + this.bodyBytes;
   }
 
+  /** The exchange and the routing key as they are encoded. */
+  get address(): ByteString {
+    return this.block.bytes.toString("latin1", this.addressAt, this.addressAt + this.addressBytes);
+  }
+
   get exchange(): string {
     const at = this.addressAt + 1;
     return this.block.bytes.toString("utf8", at, at + this.block.view.getUint8(this.addressAt));

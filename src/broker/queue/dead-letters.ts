@@ -6,7 +6,7 @@ import { Outcome } from "../routing/target.ts";
 import { Counter, count } from "../stats/traffic.ts";
 import type { MessageLog } from "../store.ts";
 import type { Timer } from "../timers.ts";
-import { DEATH_REASONS, type DeathReason, recordDeath } from "./death-history.ts";
+import { DEATH_REASONS, type DeathReason, DeathRecorder } from "./death-history.ts";
 import { Outbox } from "./outbox.ts";
 import type { Queue } from "./queue.ts";
 import type { DeadLetterSettings } from "./queue-settings.ts";
@@ -22,6 +22,7 @@ export class DeadLetters {
   settings: DeadLetterSettings;
   readonly #queue: Queue;
   readonly #queueName: ByteString;
+  readonly #recorder: DeathRecorder;
   readonly #outbox: Outbox;
   /** Pairs of a sequence number and a reason, which no target would take. */
   readonly #held = new NumberDeque();
@@ -32,6 +33,7 @@ export class DeadLetters {
     const services = queue.vhost.services;
     this.#queue = queue;
     this.#queueName = toByteString(queue.name);
+    this.#recorder = new DeathRecorder(this.#queueName);
     this.settings = settings;
     this.#outbox = new Outbox(services, log, (seq, message, reason) => {
       if (this.#publish(message, DEATH_REASONS[reason] as DeathReason) || !this.settings.atLeastOnce) queue.ack(seq);
@@ -63,7 +65,7 @@ export class DeadLetters {
     const { services, postman, queues } = this.#queue.vhost;
     const { exchange, routingKey, atLeastOnce } = this.settings;
     const nowMs = services.clock.nowMs();
-    const { headers, cycleQueues } = recordDeath(message, this.#queueName, reason, nowMs);
+    const { headers, cycleQueues } = this.#recorder.record(message, reason, nowMs);
     const lost = Trait.expires | (routingKey === undefined ? 0 : Trait.copied);
     const gained = Trait.deadLettered | (this.#queue.settings.type === "quorum" ? Trait.persistent : 0);
     const copy = services.editor.edit(message, {
@@ -76,9 +78,9 @@ export class DeadLetters {
 
     const route = postman.routeOf(copy);
     const targets = route ? postman.targetsOf(route, copy) : [];
-    const visited = cycleQueues.flatMap(
-      (name) => (name === this.#queueName ? this.#queue : queues.get(toText(name))) ?? [],
-    );
+    const visited = cycleQueues
+      .map((name) => (name === this.#queueName ? this.#queue : queues.get(toText(name))))
+      .filter((queue) => queue !== undefined);
     const open = targets.filter((target) => !visited.includes(target as Queue));
     // Asked first, or each retry would give another copy to the targets that do have room.
     if (atLeastOnce && !open.every((target) => target.hasRoomFor(copy))) return false;

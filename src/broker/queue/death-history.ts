@@ -1,7 +1,7 @@
-import { type ByteString, toByteString } from "../../message/block.ts";
+import { type ByteString, bytesEqual, toByteString } from "../../message/block.ts";
 import { Field, type FieldTable, type FieldValue, integerOf, stringOf } from "../../message/field-value.ts";
 import type { Message } from "../../message/message.ts";
-import type { HeaderEdit } from "../../message/message-editor.ts";
+import { encodeOnce, type HeaderEdit } from "../../message/message-editor.ts";
 import { Property, Trait } from "../../message/properties.ts";
 import { routingKeysOf } from "../routing/routing-keys.ts";
 
@@ -22,7 +22,7 @@ function historyOf(message: Message): FieldTable[] {
 }
 
 /** Works out the headers that record one more death, as RabbitMQ writes them. */
-export function recordDeath(message: Message, queue: ByteString, reason: DeathReason, nowMs: number): Death {
+function recordDeath(message: Message, queue: ByteString, reason: DeathReason, nowMs: number): Death {
   const queueField = Field.string(queue);
   const reasonField = Field.string(reason);
   const exchangeField = Field.string(toByteString(message.exchange));
@@ -63,4 +63,40 @@ export function recordDeath(message: Message, queue: ByteString, reason: DeathRe
     cycleQueues.push(stringOf(entry.get("queue")) as ByteString);
   }
   return { headers, cycleQueues };
+}
+
+interface FirstDeath {
+  readonly address: ByteString;
+  readonly expiration: ByteString | undefined;
+  readonly reason: DeathReason;
+  readonly second: number;
+  death: Death;
+  isEncoded: boolean;
+}
+
+/** Records the deaths of one queue. Messages die in crowds with the same story, which is then encoded only once. */
+export class DeathRecorder {
+  readonly #queue: ByteString;
+  #last: FirstDeath | undefined;
+
+  constructor(queue: ByteString) {
+    this.#queue = queue;
+  }
+
+  record(message: Message, reason: DeathReason, nowMs: number): Death {
+    if (message.traits & (Trait.deadLettered | Trait.copied)) return recordDeath(message, this.#queue, reason, nowMs);
+    const { block, addressAt, addressBytes } = message;
+    const expiration = message.stringProperty(Property.expiration);
+    const second = Math.floor(nowMs / 1000);
+    const last = this.#last;
+    const isAlike = last?.reason === reason && last.second === second && last.expiration === expiration;
+    if (isAlike && bytesEqual(block, addressAt, addressBytes, last.address)) {
+      if (!last.isEncoded) last.death = { ...last.death, headers: last.death.headers.map(encodeOnce) };
+      last.isEncoded = true;
+      return last.death;
+    }
+    const death = recordDeath(message, this.#queue, reason, nowMs);
+    this.#last = { address: message.address, expiration, reason, second, death, isEncoded: false };
+    return death;
+  }
 }

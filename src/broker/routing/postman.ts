@@ -1,4 +1,4 @@
-import { toText } from "../../message/block.ts";
+import { bytesEqual, toByteString, toText } from "../../message/block.ts";
 import type { Message } from "../../message/message.ts";
 import { Trait } from "../../message/properties.ts";
 import type { VirtualHost } from "../virtual-host.ts";
@@ -16,6 +16,7 @@ export class Postman {
   readonly unroutable = new Unroutable();
   readonly #vhost: VirtualHost;
   #deliveryStamp = 0;
+  #lastExchange = { name: "", bytes: "" };
 
   // The walk in progress.
   #routingStamp = 0;
@@ -32,7 +33,7 @@ export class Postman {
   routeOf(message: Message): Route | undefined {
     const cached = this.routes.get(message);
     if (cached) return cached;
-    const exchange = this.#vhost.exchanges.get(message.exchange);
+    const exchange = this.#vhost.exchanges.get(this.#exchangeNameOf(message));
     if (exchange === undefined) return undefined;
     const targets = this.#targetsFrom(exchange, [message.routingKey], message);
     return this.routes.add(message, exchange, this.#wasByKeyAlone ? targets : undefined);
@@ -65,6 +66,16 @@ export class Postman {
       outcome |= target.accept(message);
     }
     return outcome;
+  }
+
+  /** Keys vary far more than exchanges do, so the last name is not decoded again. */
+  #exchangeNameOf(message: Message): string {
+    const { block, addressAt } = message;
+    if (!bytesEqual(block, addressAt + 1, block.view.getUint8(addressAt), this.#lastExchange.bytes)) {
+      const name = message.exchange;
+      this.#lastExchange = { name, bytes: toByteString(name) };
+    }
+    return this.#lastExchange.name;
   }
 
   #targetsFrom(exchange: Exchange, keys: readonly string[], message: Message): readonly Target[] {

@@ -26,6 +26,9 @@ export class Route {
 // A route weighs as much as this many references to its targets.
 const ROUTE_WEIGHT = 24;
 const CACHE_MAX_WEIGHT = 32_768 * ROUTE_WEIGHT;
+/** Beyond this, an address is kept only when it comes a second time: keys that never repeat would just churn. */
+const SELECTIVE_WEIGHT = 1024 * ROUTE_WEIGHT;
+const SIGHTING_BITS = 2 ** 20;
 
 function hashAddress({ block: { view }, addressAt, addressBytes }: Message): number {
   const end = addressAt + addressBytes;
@@ -36,7 +39,7 @@ function hashAddress({ block: { view }, addressAt, addressBytes }: Message): num
     hash ^= hash >>> 15;
   }
   for (; at < end; at++) hash = Math.imul(hash ^ view.getUint8(at), 0x01000193);
-  return hash >> 2; // Small enough to be a Map key without being boxed.
+  return Math.imul(hash ^ (hash >>> 16), 0x85ebca6b) >> 2; // Small enough to be a Map key without being boxed.
 }
 
 /** Finds routes by the bytes of an address, so a repeated one is never decoded. A collision costs only a miss. */
@@ -45,6 +48,9 @@ export class RouteCache {
   version = 0;
   readonly #routes = new Map<number, Route>();
   #weight = 0;
+  /** A bit for the hash of each address seen lately. */
+  #sightings: Uint8Array | undefined;
+  #sightingCount = 0;
 
   get(message: Message): Route | undefined {
     const route = this.#routes.get(hashAddress(message));
@@ -52,11 +58,13 @@ export class RouteCache {
   }
 
   add(message: Message, exchange: Exchange, targets: readonly Target[] | undefined): Route {
+    const hash = hashAddress(message);
+    // No message has an empty address, so this route serves only the one at hand.
+    if (this.#weight > SELECTIVE_WEIGHT && this.#isFirstSighting(hash))
+      return new Route("", exchange, targets, this.version);
     if (this.#weight > CACHE_MAX_WEIGHT) this.invalidate();
-    const { block, addressAt, addressBytes } = message;
-    const address = block.bytes.toString("latin1", addressAt, addressAt + addressBytes);
-    const route = new Route(address, exchange, targets, this.version);
-    this.#routes.set(hashAddress(message), route);
+    const route = new Route(message.address, exchange, targets, this.version);
+    this.#routes.set(hash, route);
     this.#weight += ROUTE_WEIGHT + (targets?.length ?? 0);
     return route;
   }
@@ -65,5 +73,15 @@ export class RouteCache {
     this.version++;
     if (this.#weight > 0) this.#routes.clear();
     this.#weight = 0;
+  }
+
+  #isFirstSighting(hash: number): boolean {
+    this.#sightings ??= new Uint8Array(SIGHTING_BITS / 8);
+    const index = (hash & (SIGHTING_BITS - 1)) >> 3;
+    const bit = 1 << (hash & 7);
+    const bits = this.#sightings[index] as number;
+    this.#sightings[index] = bits | bit;
+    if (++this.#sightingCount % (SIGHTING_BITS / 16) === 0) this.#sightings.fill(0);
+    return (bits & bit) === 0;
   }
 }

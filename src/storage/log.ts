@@ -19,6 +19,7 @@ import { SegmentList } from "./segment-list.ts";
 
 const SEGMENT_MAX_BYTES = 2 * 1024 * 1024;
 const REUSED_SEGMENT_MAX_SLOTS = 64;
+const DEEP_BACKLOG_SEGMENTS = 16;
 
 /** One queue's messages. The newest segments are resident; a checkpoint turns them into stored ones. */
 export class Log implements MessageLog, Gatherer {
@@ -162,7 +163,7 @@ export class Log implements MessageLog, Gatherer {
   applyPublish(seq: number, message: Message): void {
     if (seq < this.nextSeq) throw new Error(`the journal repeats message ${seq} of log ${this.id}`);
     if (seq - (this.#tail?.firstSeq ?? 0) >= this.#context.budgets.segmentSlots) this.seal();
-    for (const tail = this.#tail; tail && tail.endSeq < seq; this.#context.memory.countSlots(1)) {
+    for (const tail = this.#tail; tail && tail.endSeq < seq; this.#context.memory.holdSlot()) {
       tail.push(undefined, State.settled);
     }
     this.nextSeq = seq;
@@ -242,7 +243,7 @@ export class Log implements MessageLog, Gatherer {
     tail.bytes += recordBytesOf(message);
     tail.newestMs = message.publishedMs;
     memory.hold(message);
-    memory.countSlots(1);
+    memory.holdSlot();
     this.nextSeq++;
     this.liveCount++;
   }
@@ -250,6 +251,8 @@ export class Log implements MessageLog, Gatherer {
   #startSegment(): Segment {
     // A spare is dropped at each checkpoint, so a log that has one is known to have grown.
     if (this.#spare === undefined) this.#context.grownLogs.add(this);
+    const isDeep = this.liveCount >= DEEP_BACKLOG_SEGMENTS * this.#context.budgets.segmentSlots;
+    if (isDeep && this.#tail) this.#context.memory.surcharge(this.#tail);
     const segment = this.#spare ?? new Segment(this.id, 0);
     segment.firstSeq = this.nextSeq;
     segment.slotCount = 0;
@@ -297,7 +300,7 @@ export class Log implements MessageLog, Gatherer {
       this.#context.requestUpkeep();
       return;
     }
-    memory.countSlots(-segment.slotCount);
+    memory.releaseSlots(segment);
     if (!wasEmpty) for (const message of segment.messages.splice(0)) if (message) memory.release(message);
     if (segment !== this.#tail) return;
     this.#tail = undefined;

@@ -16,6 +16,8 @@ export class Segment implements Extent {
   /** The size of the messages that it holds or held. */
   bytes = 0;
   newestMs = 0;
+  /** What the memory account charges for it beyond its messages and slots. */
+  surchargeBytes = 0;
   chunk: Chunk | undefined;
   /** Empty once it is stored. */
   messages: (Message | undefined)[] = [];

@@ -55,6 +55,13 @@ export function copyBytes(source: Block, from: number, length: number, target: B
   output.setInt32(to + last, input.getInt32(from + last, true), true);
 }
 
+const LOOP_WRITE_MAX_CHARACTERS = 48;
+
+export function writeByteString({ bytes }: Block, at: number, value: ByteString): void {
+  if (value.length > LOOP_WRITE_MAX_CHARACTERS) bytes.write(value, at, "latin1");
+  else for (let i = 0; i < value.length; i++) bytes[at + i] = value.charCodeAt(i);
+}
+
 export function bytesEqual(block: Block, at: number, length: number, expected: ByteString): boolean {
   if (length !== expected.length) return false;
   const bytes = block.bytes;

@@ -1,6 +1,4 @@
-import { Block, type ByteString, copyBytes } from "./block.ts";
-
-const LOOP_WRITE_MAX_CHARACTERS = 48;
+import { Block, type ByteString, copyBytes, writeByteString } from "./block.ts";
 
 /** Appends big-endian values to a block that grows as needed. */
 export class ByteWriter {
@@ -83,9 +81,7 @@ export class ByteWriter {
 
   #characters(value: ByteString): void {
     const at = this.claim(value.length);
-    const bytes = this.block.bytes;
-    if (value.length > LOOP_WRITE_MAX_CHARACTERS) bytes.write(value, at, "latin1");
-    else for (let i = 0; i < value.length; i++) bytes[at + i] = value.charCodeAt(i);
+    writeByteString(this.block, at, value);
   }
 
   /** Starts a part that is preceded by its 32-bit size. Give the result to `endSized`. */

@@ -2,6 +2,7 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { Unacked } from "../../src/broker/channel/unacked.ts";
 import { stableHash } from "../../src/broker/collections/hash.ts";
+import { KeyWindow } from "../../src/broker/collections/key-window.ts";
 import { NumberDeque } from "../../src/broker/collections/number-deque.ts";
 import { SeqColumn } from "../../src/broker/collections/seq-column.ts";
 import { firstIndexWhere } from "../../src/broker/collections/sorted.ts";
@@ -144,6 +145,37 @@ test("Timers fire each deadline once, on time, under one real timer", () => {
         for (const each of due) model[each] = Infinity;
       }
       expect(wakes.size).toBeLessThanOrEqual(1);
+    };
+  });
+});
+
+test("KeyWindow behaves as an array that is searched", () => {
+  forAllSteps(["push", "push", "shift", "erase"], bursts(600), 20, () => {
+    const window = new KeyWindow();
+    window.first = 2 ** 30 - 100; // Its numbers wrap around there.
+    const model = [];
+    const everPushed = [];
+    return (action, count, salt) => {
+      times(action === "push" ? count : Math.min(count, model.length), (index) => {
+        const position = (index * 31 + salt) % model.length;
+        const key = (index + salt) % 9 ? `${everPushed.length}`.padEnd((index * salt) % 256, "\xff") : undefined;
+        if (action === "shift") {
+          window.shift();
+          model.shift();
+        } else if (action === "erase") {
+          window.erase(position);
+          model[position] = undefined;
+        } else {
+          window.push(key);
+          model.push(key);
+          if (key) everPushed.push(key);
+        }
+      });
+      const positions = new Map(model.map((key, index) => [key, index]));
+      expect(everPushed.map((key) => window.indexOf(key)).join()).toBe(
+        everPushed.map((key) => positions.get(key) ?? -1).join(),
+      );
+      expect(window.length).toBe(model.length);
     };
   });
 });

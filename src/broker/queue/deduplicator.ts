@@ -1,8 +1,10 @@
 import { createHash } from "node:crypto";
-import { Arena } from "../../message/block.ts";
+import { Arena, writeByteString } from "../../message/block.ts";
 import { identityOf, integerOf, stringOf } from "../../message/field-value.ts";
 import { Message } from "../../message/message.ts";
 import { type Arguments, DURATION_MAX_MS } from "../arguments.ts";
+import { KeyWindow } from "../collections/key-window.ts";
+import { NumberDeque } from "../collections/number-deque.ts";
 import { Outcome } from "../routing/target.ts";
 import type { Services } from "../services.ts";
 import { LogKind, type MessageLog, State } from "../store.ts";
@@ -10,7 +12,7 @@ import type { Holder } from "./holder.ts";
 
 const KEY_HEADER = "x-deduplication-header";
 const DEFAULT_CACHE_SIZE = 1_000_000;
-const CACHE_SIZE_MAX = 8_000_000; // A Map holds 2^24 entries, deleted ones included.
+const CACHE_SIZE_MAX = 50_000_000;
 const KEY_MAX_BYTES = 64; // Longer keys are kept as a digest, so the cache's memory depends on its size alone.
 
 // A key is stored as a message with no address or properties, whose time is when the key is forgotten.
@@ -48,20 +50,17 @@ export class Deduplicator {
   readonly #settings: DeduplicationSettings;
   readonly #log: MessageLog;
   readonly #arena = new Arena();
-  readonly #seqOfKey = new Map<string, number>();
-  // Every recorded key in order, from `#firstSeq` on. Those before `#oldestSeq` are forgotten.
-  #keys: (string | undefined)[] = [];
-  #untilMs: number[] = [];
-  #firstSeq = 0;
-  #oldestSeq = 0;
+  /** A key's number is its sequence number in the log. */
+  readonly #keys = new KeyWindow();
+  /** When each is forgotten. */
+  readonly #untilMs = new NumberDeque();
 
   constructor(services: Services, { label, definitionId }: Holder, settings: DeduplicationSettings) {
     this.#services = services;
     this.#settings = settings;
     const owner = { label: `the deduplication keys of ${label}`, marksOf: () => undefined, onLost() {} };
     this.#log = services.store.openLog({ definitionId, kind: LogKind.keys, owner });
-    this.#firstSeq = this.#log.nextLive(0);
-    this.#oldestSeq = this.#firstSeq;
+    this.#keys.first = this.#log.nextLive(0);
   }
 
   async restore(): Promise<void> {
@@ -84,9 +83,9 @@ export class Deduplicator {
     const key = keyOf(message);
     if (key === undefined) return pass(message);
     const nowMs = this.#services.clock.nowMs();
-    const seq = this.#seqOfKey.get(key);
+    const index = this.#keys.indexOf(key);
     // The original may still be on its way to the disk.
-    if (seq !== undefined && (this.#untilMs[seq - this.#firstSeq] as number) > nowMs) {
+    if (index >= 0 && this.#untilMs.at(index) > nowMs) {
       return Outcome.routed | Outcome.mustSync;
     }
     const outcome = pass(message);
@@ -109,7 +108,7 @@ export class Deduplicator {
     const at = this.#arena.reserve(EMPTY_HEAD_BYTES + key.length);
     const block = this.#arena.block;
     block.view.setUint32(at, 0);
-    block.bytes.write(key, at + EMPTY_HEAD_BYTES, "latin1");
+    writeByteString(block, at + EMPTY_HEAD_BYTES, key);
     return new Message(
       block,
       at,
@@ -124,36 +123,28 @@ export class Deduplicator {
   }
 
   #remember(key: string, seq: number, untilMs: number): void {
-    const earlier = this.#seqOfKey.get(key);
-    if (earlier !== undefined) this.#forget(earlier);
-    while (this.#firstSeq + this.#keys.length < seq) {
-      this.#keys.push(undefined);
+    const keys = this.#keys;
+    const earlier = keys.indexOf(key);
+    if (earlier >= 0) {
+      keys.erase(earlier);
+      this.#untilMs.set(earlier, 0);
+      this.#log.settle(keys.first + earlier);
+    }
+    // Transient keys leave gaps in a log that has been through a restart.
+    while (keys.first + keys.length < seq) {
+      keys.push(undefined);
       this.#untilMs.push(0);
     }
-    this.#keys.push(key);
+    keys.push(key);
     this.#untilMs.push(untilMs);
-    this.#seqOfKey.set(key, seq);
-  }
-
-  #forget(seq: number): void {
-    const index = seq - this.#firstSeq;
-    const key = this.#keys[index];
-    if (key !== undefined) this.#seqOfKey.delete(key);
-    this.#keys[index] = undefined;
-    this.#untilMs[index] = 0;
-    this.#log.settle(seq);
   }
 
   #trim(nowMs: number): void {
-    const endSeq = this.#firstSeq + this.#keys.length;
-    const isStale = (seq: number): boolean => (this.#untilMs[seq - this.#firstSeq] as number) <= nowMs;
-    while (endSeq - this.#oldestSeq > this.#settings.cacheSize || isStale(this.#oldestSeq)) {
-      this.#forget(this.#oldestSeq++);
+    const keys = this.#keys;
+    while (keys.length > this.#settings.cacheSize || (keys.length > 0 && this.#untilMs.at(0) <= nowMs)) {
+      this.#log.settle(keys.first);
+      keys.shift();
+      this.#untilMs.shift();
     }
-    const forgotten = this.#oldestSeq - this.#firstSeq;
-    if (forgotten < 1024 || forgotten < this.#keys.length / 2) return;
-    this.#keys = this.#keys.slice(forgotten);
-    this.#untilMs = this.#untilMs.slice(forgotten);
-    this.#firstSeq = this.#oldestSeq;
   }
 }

@@ -42,6 +42,7 @@ export class ChunkReader {
   readonly #waiting = new Set<() => void>();
   readonly #sleepers = new Set<() => void>();
   #mayRetry = true;
+  #isClosed = false;
 
   constructor(backend: ChunkBackend, clock: Clock, logger: Logger) {
     this.#backend = backend;
@@ -57,6 +58,11 @@ export class ChunkReader {
   stopRetrying(): void {
     this.#mayRetry = false;
     for (const wake of this.#sleepers) wake();
+  }
+
+  /** Reads that are under way never settle: whoever wanted the messages has stopped, and has nothing to be told. */
+  close(): void {
+    this.#isClosed = true;
   }
 
   /** Resolves to a message for each sequence number, or undefined where it is damaged. */
@@ -128,15 +134,18 @@ export class ChunkReader {
 
   /** An error in reading says nothing about the data, so it is waited out rather than taken for damage. */
   async #read({ file }: Chunk, offset: number, length: number): Promise<Block> {
-    for (;;) {
+    while (!this.#isClosed) {
       try {
-        return new Block(await this.#backend.read(file.id, offset, length));
+        const bytes = await this.#backend.read(file.id, offset, length);
+        if (!this.#isClosed) return new Block(bytes);
       } catch (error) {
+        if (this.#isClosed) break;
         if (!this.#mayRetry) throw error;
         this.#logger.error({ err: error, file: this.#backend.nameOf(file.id) }, "cannot read messages; trying again");
         await this.#sleep();
       }
     }
+    return new Promise(() => {});
   }
 
   #sleep(): Promise<void> {

@@ -186,6 +186,7 @@ export class Shard implements Store, LogContext {
       this.#fail(error);
     }
     this.journal.stop(new Error("the store is closed"));
+    this.reader.close();
     await this.#parts.backend.close();
   }
 

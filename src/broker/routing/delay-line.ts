@@ -26,7 +26,6 @@ export class DelayLine {
   readonly #log: MessageLog;
   readonly #timeline: Timeline;
   readonly #outbox: Outbox;
-  #isDestroyed = false;
 
   constructor(services: Services, holder: Holder, route: (message: Message) => void) {
     this.#holder = holder;
@@ -53,14 +52,13 @@ export class DelayLine {
   /** Returns an `Outcome`, or undefined if the message has no delay. */
   hold(message: Message): number | undefined {
     const delayMs = delayOf(message);
-    if (delayMs === 0 || this.#isDestroyed) return undefined;
+    if (delayMs === 0) return undefined;
     const state = initialState(this.#holder, message);
     this.#timeline.addMarked(this.#log.append(message, state), message.publishedMs + delayMs);
     return outcomeOf(state);
   }
 
   destroy(): void {
-    this.#isDestroyed = true;
     this.#timeline.clear();
     this.#log.drop();
   }

@@ -32,6 +32,7 @@ export class Exchange implements Target {
   readonly #ownAlternate: string | undefined;
   readonly #deduplicator: Deduplicator | undefined;
   readonly #delayLine: DelayLine | undefined;
+  #isDeleted = false;
 
   constructor(
     vhost: VirtualHost,
@@ -90,10 +91,13 @@ export class Exchange implements Target {
   }
 
   accept(message: Message): number {
+    // A transaction may have been routed here before the delete.
+    if (this.#isDeleted) return Outcome.unrouted;
     return this.#deduplicator ? this.#deduplicator.filter(message, this.#pass) : this.#pass(message);
   }
 
   destroy(): void {
+    this.#isDeleted = true;
     this.#deduplicator?.destroy();
     this.#delayLine?.destroy();
   }

@@ -31,6 +31,7 @@ export interface Marks {
 
 /** How often a message has been returned, and when it may go out again (0: at once). */
 export interface Attempts {
+  /** Negative once the message is condemned: see queue/sentence.ts. */
   readonly count: number;
   readonly dueMs: number;
 }

@@ -1,19 +1,21 @@
 import type { Services } from "../services.ts";
 import { type Marks, type MessageLog, State } from "../store.ts";
 import { AgeLimit } from "./age-limit.ts";
+import type { DeathReason } from "./death-history.ts";
 import { Groups } from "./groups.ts";
 import { NO_SEQ } from "./lane.ts";
 import { LengthLimit } from "./length-limit.ts";
 import { Lineup } from "./lineup.ts";
 import { walkLog } from "./log-walk.ts";
 import type { QueueSettings } from "./queue-settings.ts";
+import { sentenceOf } from "./sentence.ts";
 import { Timeline } from "./timeline.ts";
 
 export interface BacklogListener {
   /** A message has become ready, or been found to take up room, without the listener's doing. */
   onReady(): void;
   /** The message is now out, and must be settled. */
-  onExpired(seq: number): void;
+  onDead(seq: number, reason: DeathReason): void;
 }
 
 /**
@@ -68,9 +70,17 @@ export class Backlog {
         this.add(seq, count, marks);
         return;
       }
+      const sentence = sentenceOf(attempts);
+      if (sentence !== undefined) {
+        this.#log.setState(seq, this.#log.stateOf(seq) | State.out);
+        this.#listener.onDead(seq, sentence);
+        return;
+      }
       // It has been out before, so it is past its schedule, and first in its group.
       if (marks) this.#index(seq, marks);
-      if (this.#groups?.join(seq) === false) this.#putBehind(seq);
+      // Not as a returned one, which would overtake older messages that were out when the broker stopped.
+      if (attempts.dueMs === 0) this.#admit(seq);
+      else if (this.#groups?.join(seq) === false) this.#putBehind(seq);
       else this.#return(seq, attempts.dueMs);
     });
     this.#isRestored = true;
@@ -131,7 +141,7 @@ export class Backlog {
   putBack(seq: number, dueMs: number): void {
     const state = this.#log.stateOf(seq);
     if (state & State.overdue || this.ageLimit?.isTooOld(seq)) {
-      this.#listener.onExpired(seq);
+      this.#listener.onDead(seq, "expired");
       return;
     }
     this.#log.setState(seq, state & ~State.out);
@@ -262,7 +272,7 @@ export class Backlog {
       return;
     }
     this.pullOut(seq);
-    this.#listener.onExpired(seq);
+    this.#listener.onDead(seq, "expired");
     // Drops what has gone from the front, which nothing else does while there is no consumer.
     this.#lineup.peek();
   }

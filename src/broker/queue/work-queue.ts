@@ -21,6 +21,7 @@ import { type QueueSettings, refuseForeign } from "./queue-settings.ts";
 import { ReadAhead } from "./read-ahead.ts";
 import { type ReturnKind, retryDelayMs } from "./retry.ts";
 import { type Rotation, RoundRobin } from "./rotation.ts";
+import { asSentence } from "./sentence.ts";
 import { SingleActive } from "./single-active.ts";
 
 const STREAM_CONSUMER_ARGUMENTS = ["x-stream-offset", "x-stream-filter", "x-stream-match-unfiltered"];
@@ -84,8 +85,8 @@ export class WorkQueue extends Queue {
     this.#services.turn.soon(this.#serveTask);
   }
 
-  onExpired(seq: number): void {
-    this.#discard(seq, "expired");
+  onDead(seq: number, reason: DeathReason): void {
+    this.#discard(seq, reason);
   }
 
   hasRoomFor(message: Message): boolean {
@@ -146,7 +147,7 @@ export class WorkQueue extends Queue {
   }
 
   reject(seq: number): void {
-    if ((this.log.stateOf(seq) & State.settled) === 0) this.#discard(seq, "rejected");
+    if ((this.log.stateOf(seq) & State.settled) === 0) this.#condemn(seq, "rejected");
   }
 
   requeue(seq: number, kind: ReturnKind): void {
@@ -157,7 +158,7 @@ export class WorkQueue extends Queue {
     if (this.#keepsEverything || deliveryLimit !== Infinity || retry !== undefined || earlier !== undefined) {
       const count = (earlier?.count ?? 0) + 1;
       if (count > deliveryLimit) {
-        this.#discard(seq, "delivery_limit");
+        this.#condemn(seq, "delivery_limit");
         return;
       }
       const delayMs = retryDelayMs(retry, kind, count);
@@ -253,7 +254,7 @@ export class WorkQueue extends Queue {
   #refuse(message: Message, state: number): number {
     const { overflow, type, deadLetter } = this.settings;
     if (overflow === "reject-publish-dlx" && type === "classic" && deadLetter) {
-      this.#deadLetters?.add(this.log.append(message, state | State.out), "maxlen");
+      this.#condemn(this.log.append(message, state | State.out), "maxlen");
     }
     return Outcome.routed | Outcome.refused;
   }
@@ -338,5 +339,11 @@ export class WorkQueue extends Queue {
   #discard(seq: number, reason: DeathReason): void {
     if (this.settings.deadLetter) this.#deadLetters?.add(seq, reason);
     else this.ack(seq);
+  }
+
+  /** For a death that a restart could not work out again from the time or the queue's length. */
+  #condemn(seq: number, reason: DeathReason): void {
+    if (this.settings.deadLetter) this.log.recordAttempts(seq, asSentence(reason));
+    this.#discard(seq, reason);
   }
 }

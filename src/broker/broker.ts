@@ -1,6 +1,8 @@
 import { AmqpError } from "../message/errors.ts";
 import { MessageEditor } from "../message/message-editor.ts";
-import type { User } from "./access/users.ts";
+import type { Directory } from "./access/directory.ts";
+import { wasDeleted } from "./access/edit.ts";
+import { type Change, isReached, type User } from "./access/entries.ts";
 import type { Clock } from "./clock.ts";
 import { type Definition, decodeDefinition } from "./definitions.ts";
 import type { Limits } from "./limits.ts";
@@ -8,7 +10,7 @@ import type { Logger } from "./logger.ts";
 import { withBuiltInTypes } from "./routing/exchange-types.ts";
 import type { ExchangeType } from "./routing/router.ts";
 import type { Services } from "./services.ts";
-import { Session } from "./session.ts";
+import type { Session, SessionClient } from "./session.ts";
 import type { Store } from "./store.ts";
 import { Timers } from "./timers.ts";
 import { Turn } from "./turn.ts";
@@ -21,22 +23,27 @@ export interface BrokerParts {
   readonly store: Store;
   readonly logger: Logger;
   readonly limits: Limits;
-  readonly vhosts: readonly string[];
+  readonly directory: Directory;
+  /** Which of the directory's virtual hosts are this broker's, when it shares them with others. Default: all. */
+  readonly holds?: (vhost: string) => boolean;
   readonly exchangeTypes: Readonly<Record<string, ExchangeType>>;
 }
 
-/** The model as a whole: every virtual host, over one store and one clock. */
+/** The model as a whole: virtual hosts over one store and one clock, kept in step with the directory. */
 export class Broker implements Services {
   readonly clock: Clock;
   readonly store: Store;
   readonly logger: Logger;
   readonly limits: Limits;
+  readonly directory: Directory;
   readonly exchangeTypes: ReadonlyMap<string, ExchangeType>;
   readonly timers: Timers;
   readonly turn: Turn;
   readonly editor = new MessageEditor();
   readonly vhosts = new Map<string, VirtualHost>();
   isStopping = false;
+  readonly #holds: (vhost: string) => boolean;
+  #stopWatching: (() => void) | undefined;
 
   readonly reportBug = (error: unknown): void => this.logger.error({ err: error }, "internal error");
 
@@ -48,27 +55,58 @@ export class Broker implements Services {
     this.exchangeTypes = withBuiltInTypes(parts.exchangeTypes);
     this.timers = new Timers(parts.clock, this.reportBug);
     this.turn = new Turn(parts.clock, this.reportBug);
-    for (const name of parts.vhosts) this.#ensureVhost(name);
+    this.directory = parts.directory;
+    this.#holds = parts.holds ?? (() => true);
   }
 
   /** Makes a broker with everything that the store holds. */
   static async open(parts: BrokerParts): Promise<Broker> {
     const broker = new Broker(parts);
     await broker.#restore();
+    // The directory may have changed meanwhile.
+    for (const vhost of broker.vhosts.values()) vhost.followPolicies();
+    broker.followVhosts();
+    broker.#stopWatching = broker.directory.watch((changes) => broker.#follow(changes));
     broker.timers.start();
     broker.turn.start();
     return broker;
   }
 
-  openSession(vhostName: string, user: User): Session {
+  /** A session without a client, such as an HTTP request's, does not count as a connection. */
+  openSession(vhostName: string, user: User, client?: SessionClient): Session {
     const vhost = this.vhosts.get(vhostName);
     if (vhost === undefined) throw new AmqpError("NOT_ALLOWED", `vhost ${vhostName} not found`);
-    return new Session(vhost, user);
+    if (client) {
+      const limit = user.limits["max-connections"];
+      if (limit !== undefined && isReached(limit, this.sessionsOf(user.name).length)) {
+        const detail = `connection refused for user '${user.name}': user connection limit (${limit}) is reached`;
+        throw new AmqpError("NOT_ALLOWED", detail);
+      }
+    }
+    return vhost.sessions.open(user, client);
+  }
+
+  sessionsOf(user: string): Session[] {
+    return [...this.vhosts.values()].flatMap((vhost) => vhost.sessions.connectionsOf(user));
+  }
+
+  /** Removes the virtual hosts that were deleted, with their data, and makes those that are new. */
+  followVhosts(): void {
+    const { records } = this.directory;
+    for (const vhost of this.vhosts.values()) {
+      if (records.get("vhost", vhost.name)?.id === vhost.id) continue;
+      this.vhosts.delete(vhost.name);
+      vhost.destroy();
+    }
+    for (const { name, id } of records.list("vhost")) {
+      if (!this.vhosts.has(name) && this.#holds(name)) this.vhosts.set(name, new VirtualHost(name, id, this));
+    }
   }
 
   /** Stops everything that happens by itself. Connections may still be answered and closed. */
   beginStopping(): void {
     this.isStopping = true;
+    this.#stopWatching?.();
     this.timers.stop();
   }
 
@@ -77,8 +115,39 @@ export class Broker implements Services {
     this.turn.stop();
   }
 
-  #ensureVhost(name: string): VirtualHost {
-    const vhost = this.vhosts.get(name) ?? new VirtualHost(name, this);
+  #follow(changes: readonly Change[]): void {
+    if (changes.some(({ kind }) => kind === "vhost")) this.followVhosts();
+    const withNewPolicies = new Set<string>();
+    for (const { kind, entry } of changes) {
+      if (kind === "user") for (const vhost of this.vhosts.values()) vhost.sessions.reauthorize(entry.name);
+      else if (kind === "policy" || kind === "operatorPolicy") withNewPolicies.add(entry.vhost);
+      else if (kind === "permission" || kind === "topicPermissions") {
+        this.vhosts.get(entry.vhost)?.sessions.reauthorize(entry.user);
+      }
+    }
+    for (const name of withNewPolicies) this.vhosts.get(name)?.followPolicies();
+  }
+
+  /**
+   * Data goes only if the directory knows that its virtual host was deleted, which a crash must have interrupted. If
+   * the directory has never heard of it, as when that was lost, the virtual host is made again.
+   */
+  async #restoreVhost({ vhost: name, vhostId }: Definition): Promise<VirtualHost> {
+    const { directory } = this;
+    const isDeleted = wasDeleted(directory.records, name, vhostId);
+    if (!isDeleted && directory.records.get("vhost", name) === undefined) {
+      this.logger.warn(
+        { vhost: name },
+        "the directory lacked a virtual host that holds data: made it, for administrators",
+      );
+      await directory.edit(async (edit) => {
+        edit.putVhost(name);
+        for (const user of edit.list("user"))
+          if (user.tags.includes("administrator")) await edit.grantAll(name, user.name);
+      });
+    }
+    const id = isDeleted ? vhostId : (directory.records.get("vhost", name)?.id ?? vhostId);
+    const vhost = new VirtualHost(name, id, this);
     this.vhosts.set(name, vhost);
     return vhost;
   }
@@ -86,8 +155,9 @@ export class Broker implements Services {
   async #restore(): Promise<void> {
     for (const [id, json] of this.store.takeDefinitions()) {
       const definition = decodeDefinition(json);
+      const vhost = this.vhosts.get(definition.vhost) ?? (await this.#restoreVhost(definition));
       try {
-        this.#restoreDefinition(id, definition);
+        this.#restoreDefinition(vhost, id, definition);
       } catch (cause) {
         if (!(cause instanceof AmqpError)) throw cause;
         const name = definition.kind === "binding" ? `from '${definition.source}'` : `'${definition.name}'`;
@@ -105,9 +175,7 @@ export class Broker implements Services {
     }
   }
 
-  // A virtual host that holds anything durable comes back whether or not it is still configured.
-  #restoreDefinition(id: number, definition: Definition): void {
-    const vhost = this.#ensureVhost(definition.vhost);
+  #restoreDefinition(vhost: VirtualHost, id: number, definition: Definition): void {
     if (definition.kind === "exchange") vhost.addExchange(definition, id);
     else if (definition.kind === "queue") vhost.addQueue(definition, undefined, id);
     else {

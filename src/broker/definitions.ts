@@ -37,7 +37,7 @@ export interface BindingDeclaration {
 }
 
 /** What is stored for something durable. Its JSON is part of the storage format. */
-export type Definition = { readonly vhost: string } & (
+export type Definition = { readonly vhost: string; readonly vhostId: string } & (
   | ({ readonly kind: "exchange" } & ExchangeDeclaration)
   | ({ readonly kind: "queue" } & QueueDeclaration & QueueAlterations)
   | ({ readonly kind: "binding" } & BindingDeclaration)

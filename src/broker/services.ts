@@ -1,8 +1,10 @@
 import type { MessageEditor } from "../message/message-editor.ts";
+import type { Directory } from "./access/directory.ts";
 import type { Clock } from "./clock.ts";
 import type { Limits } from "./limits.ts";
 import type { Logger } from "./logger.ts";
 import type { ExchangeType } from "./routing/router.ts";
+import type { Session } from "./session.ts";
 import type { Store } from "./store.ts";
 import type { Timers } from "./timers.ts";
 import type { Turn } from "./turn.ts";
@@ -13,6 +15,7 @@ export interface Services {
   readonly timers: Timers;
   readonly turn: Turn;
   readonly store: Store;
+  readonly directory: Directory;
   readonly logger: Logger;
   readonly limits: Limits;
   readonly editor: MessageEditor;
@@ -21,4 +24,6 @@ export interface Services {
   readonly isStopping: boolean;
   /** Logs an error that no client's request is to blame for. */
   readonly reportBug: (error: unknown) => void;
+  /** A user's connections, to any of this broker's virtual hosts. */
+  sessionsOf(user: string): Session[];
 }

@@ -1,5 +1,8 @@
 import { AmqpError, preconditionFailed } from "../message/errors.ts";
 import { EMPTY_TABLE } from "../message/field-value.ts";
+import { isReached, type Vhost } from "./access/entries.ts";
+import { PolicySet } from "./access/policies.ts";
+import { Sessions } from "./access/sessions.ts";
 import {
   type BindingDeclaration,
   type Definition,
@@ -35,21 +38,45 @@ const BUILT_IN_EXCHANGES = [
  */
 export class VirtualHost {
   readonly name: string;
+  readonly id: string;
   readonly services: Services;
   readonly exchanges = new Map<string, Exchange>();
   readonly queues = new Map<string, Queue>();
   readonly postman = new Postman(this);
   readonly traffic = newTraffic();
+  readonly sessions = new Sessions(this);
+  #policies: PolicySet;
   #bindingCount = 0;
 
-  constructor(name: string, services: Services) {
+  constructor(name: string, id: string, services: Services) {
     this.name = name;
+    this.id = id;
     this.services = services;
+    this.#policies = new PolicySet(services.directory, name);
     for (const builtIn of BUILT_IN_EXCHANGES) {
       const declaration = { ...builtIn, durable: true, autoDelete: false, arguments: EMPTY_TABLE };
       const settings = readExchangeSettings(declaration, builtIn.name, services.exchangeTypes);
-      this.exchanges.set(builtIn.name, new Exchange(this, declaration, settings, undefined));
+      this.exchanges.set(builtIn.name, this.#withPolicies(new Exchange(this, declaration, settings, undefined)));
     }
+  }
+
+  /** Its entry in the directory. Undefined once it is deleted. */
+  get settings(): Vhost | undefined {
+    return this.services.directory.records.get("vhost", this.name);
+  }
+
+  /** The directory's policies for it have changed. */
+  followPolicies(): void {
+    this.#policies = new PolicySet(this.services.directory, this.name);
+    for (const exchange of this.exchanges.values()) this.#withPolicies(exchange);
+    for (const queue of this.queues.values()) this.#withPolicies(queue);
+  }
+
+  /** Closes its connections and removes all that it holds, in one run, so a crash leaves all of it or none. */
+  destroy(): void {
+    this.sessions.endAll(`vhost '${this.name}' is deleted`);
+    for (const queue of this.queues.values()) this.removeQueue(queue);
+    for (const exchange of this.exchanges.values()) this.removeExchange(exchange);
   }
 
   labelOf(kind: "queue" | "exchange", name: string): string {
@@ -76,9 +103,9 @@ export class VirtualHost {
     const { name, durable } = declaration;
     const settings = readExchangeSettings(declaration, this.labelOf("exchange", name), this.services.exchangeTypes);
     const id =
-      storedId ?? this.#admit({ ...declaration, kind: "exchange", vhost: this.name }, this.exchanges.size, durable);
+      storedId ?? this.#admit({ ...declaration, kind: "exchange", ...this.#place }, this.exchanges.size, durable);
     const exchange = new Exchange(this, declaration, settings, id);
-    this.exchanges.set(name, exchange);
+    this.exchanges.set(name, this.#withPolicies(exchange));
     this.postman.routes.invalidate();
     return exchange;
   }
@@ -86,11 +113,17 @@ export class VirtualHost {
   addQueue(declaration: QueueDeclaration, owner: Session | undefined, storedId?: number): Queue {
     const settings = readQueueSettings(declaration, this.labelOf("queue", declaration.name));
     const isStored = declaration.durable && !declaration.exclusive;
+    const limit = this.settings?.limits["max-queues"];
+    if (storedId === undefined && isReached(limit, this.queues.size)) {
+      throw preconditionFailed(
+        `cannot declare queue '${declaration.name}': queue limit in vhost '${this.name}' (${limit}) is reached`,
+      );
+    }
     const definitionId =
-      storedId ?? this.#admit({ ...declaration, kind: "queue", vhost: this.name }, this.queues.size, isStored);
+      storedId ?? this.#admit({ ...declaration, kind: "queue", ...this.#place }, this.queues.size, isStored);
     const birth = { vhost: this, declaration, settings, definitionId, owner };
     const queue = settings.type === "stream" ? new StreamQueue(birth) : new WorkQueue(birth);
-    this.queues.set(queue.name, queue);
+    this.queues.set(queue.name, this.#withPolicies(queue));
     owner?.exclusiveQueues.add(queue);
     this.postman.routes.invalidate();
     return queue;
@@ -101,7 +134,7 @@ export class VirtualHost {
     const isStored = source.isStored && destination.isStored;
     binding.attach();
     try {
-      const definition = { ...declaration, kind: "binding", vhost: this.name } as const;
+      const definition = { ...declaration, kind: "binding", ...this.#place } as const;
       binding.definitionId = storedId ?? this.#admit(definition, this.#bindingCount, isStored);
     } catch (error) {
       binding.detach();
@@ -127,6 +160,16 @@ export class VirtualHost {
 
   removeBinding(binding: Binding): void {
     this.#removeBindings([binding]);
+  }
+
+  #withPolicies<Subject extends Destination>(subject: Subject): Subject {
+    if (subject.kind === "queue") subject.applyPolicies(this.#policies.chooseFor(subject.settings.type, subject.name));
+    else subject.applyPolicy(this.#policies.chooseFor("exchange", subject.name).policy);
+    return subject;
+  }
+
+  get #place(): Pick<Definition, "vhost" | "vhostId"> {
+    return { vhost: this.name, vhostId: this.id };
   }
 
   /** Returns the bindings that must go with it. */

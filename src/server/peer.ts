@@ -10,5 +10,10 @@ export function isLoopback(address: string): boolean {
 }
 
 export function peerOf({ remoteAddress = "", remotePort }: Socket, certificateName?: string): Peer {
-  return { name: `${remoteAddress}:${remotePort}`, isLoopback: isLoopback(remoteAddress), certificateName };
+  return {
+    name: `${remoteAddress}:${remotePort}`,
+    address: remoteAddress,
+    isLoopback: isLoopback(remoteAddress),
+    certificateName,
+  };
 }

@@ -3,7 +3,7 @@ import { listenForClients } from "./client-listeners.ts";
 import type { ServerContext } from "./context.ts";
 import { Lifecycle } from "./lifecycle.ts";
 import { ManualClock } from "./manual-clock.ts";
-import { openBackend } from "./open-storage.ts";
+import { openStorage } from "./open-storage.ts";
 import { addressesOf, type RunningBroker } from "./running-broker.ts";
 import { type BrokerOptions, resolveSettings } from "./settings/options.ts";
 import { startShard } from "./start-shard.ts";
@@ -13,7 +13,8 @@ import { SYSTEM_CLOCK } from "./system-clock.ts";
 async function startParts(context: ServerContext): Promise<RunningBroker> {
   const { settings, clock, lifecycle } = context;
   const tls = settings.tls.cert === undefined ? undefined : await (await import("./tls.ts")).Tls.open(context);
-  const shard = await startShard(context, await openBackend(context));
+  const { backend, directory } = await openStorage(context, settings);
+  const shard = await startShard(context, backend, directory);
   const clientPorts = await listenForClients(context, tls, (socket, peer) => shard.connections.accept(socket, peer));
   const hasHttp = (settings.httpPort ?? settings.tls.httpPort) !== undefined;
   const httpPorts = hasHttp

@@ -1,3 +1,4 @@
+import type { Directory } from "../broker/access/directory.ts";
 import { Broker } from "../broker/broker.ts";
 import { AmqpError } from "../message/errors.ts";
 import type { Backend } from "../storage/backend.ts";
@@ -28,7 +29,11 @@ async function closeConnections({ store, broker, connections }: RunningShard, wh
 }
 
 /** Recovers what the backend holds, and serves it until the context's lifecycle stops. */
-export async function startShard(context: ServerContext, backend: Backend): Promise<RunningShard> {
+export async function startShard(
+  context: ServerContext,
+  backend: Backend,
+  directory: Directory,
+): Promise<RunningShard> {
   const { settings, logger, clock, exchangeTypes, lifecycle } = context;
   const { limits } = settings;
   const onFailure = (error: Error): void => {
@@ -39,8 +44,7 @@ export async function startShard(context: ServerContext, backend: Backend): Prom
   const store = await Shard.open({ backend, clock: SYSTEM_CLOCK, logger, budgets: DEFAULT_BUDGETS, onFailure });
   lifecycle.onStop(() => store.close());
 
-  const vhosts = [settings.defaultVhost, ...settings.vhosts];
-  const broker = await Broker.open({ clock, store, logger, limits, vhosts, exchangeTypes });
+  const broker = await Broker.open({ clock, store, logger, limits, directory, exchangeTypes });
   lifecycle.onStop(() => broker.stop());
   store.start();
 

@@ -188,6 +188,22 @@ export class Channel {
     transaction.reset();
   }
 
+  /** Closes the channel if a consumer of its, or a publish that awaits a commit, is no longer allowed. */
+  reauthorize(): void {
+    const { rights } = this.#session;
+    try {
+      for (const { queue } of this.#deliveries.consumers.values()) {
+        if (queue.name === this.#publisher.replyQueueName) rights.assertMayEnter();
+        else rights.assertMay("read", "queue", queue.name);
+      }
+      for (const { message } of this.#transaction?.publishes ?? []) this.#publisher.authorize(message);
+    } catch (error) {
+      if (!(error instanceof AmqpError)) throw error;
+      this.#sink.fail(error);
+    }
+    this.#publisher.forgetRoute();
+  }
+
   close(): void {
     if (this.#isClosed) return;
     this.#isClosed = true;
@@ -205,6 +221,8 @@ export class Channel {
 
   /** Direct reply-to is an ordinary queue that lives as long as its one consumer. */
   #openReplyQueue(request: ConsumeRequest): Queue {
+    // As in RabbitMQ, no pattern need match: the queue is private, and whoever replies needs to write to amq.default.
+    this.#session.rights.assertMayEnter();
     if (!request.autoAck) throw preconditionFailed("reply consumer cannot acknowledge");
     if (this.#publisher.replyQueueName !== undefined) throw preconditionFailed("reply consumer already set");
     const name = generateReplyName();

@@ -5,12 +5,13 @@ import { Property, Trait } from "../../message/properties.ts";
 import { deliverAtMsOf, expirationMsOf } from "../queue/marks.ts";
 import type { Postman } from "../routing/postman.ts";
 import type { Route } from "../routing/route-cache.ts";
+import { routingKeysOf } from "../routing/routing-keys.ts";
 import { Outcome, type Target } from "../routing/target.ts";
 import type { Services } from "../services.ts";
 import type { Session } from "../session.ts";
 import { withoutBlindCopies } from "./deliveries.ts";
 
-const CHECKED_TRAITS = Trait.expires | Trait.scheduled | Trait.claimsUser | Trait.wantsDirectReply;
+const CHECKED_TRAITS = Trait.expires | Trait.scheduled | Trait.claimsUser | Trait.wantsDirectReply | Trait.copied;
 
 export interface ReturnSink {
   /** A mandatory message reached no queue. */
@@ -30,6 +31,7 @@ export class Publisher {
   readonly #services: Services;
   readonly #postman: Postman;
   readonly #sink: ReturnSink;
+  /** The user is known to be allowed this one. */
   #lastRoute: Route | undefined;
 
   constructor(session: Session, sink: ReturnSink) {
@@ -61,18 +63,37 @@ export class Publisher {
     return outcome;
   }
 
+  /** Checks the user's permissions for a message afresh, with every one of its routing keys. */
+  authorize(message: Message): void {
+    const { rights, vhost } = this.#session;
+    rights.assertMay("write", "exchange", message.exchange);
+    const exchange = vhost.exchanges.get(message.exchange);
+    for (const key of routingKeysOf(message)) rights.assertMayUseKey("write", exchange, key);
+  }
+
+  forgetRoute(): void {
+    this.#lastRoute = undefined;
+  }
+
   #findRoute(message: Message): Route {
+    const { rights, vhost } = this.#session;
     const route = this.#postman.routeOf(message);
-    if (route === undefined) throw this.#session.vhost.notFound("exchange", message.exchange);
+    if (route === undefined) {
+      rights.assertMay("write", "exchange", message.exchange);
+      throw vhost.notFound("exchange", message.exchange);
+    }
+    if (!rights.writesAnywhere) rights.assertMayPublish(route, message);
     if (!route.exchange.declaration.internal) return route;
     throw new AmqpError("ACCESS_REFUSED", `cannot publish to internal ${route.exchange.label}`);
   }
 
   #checkProperties(message: Message): Message {
     const { traits } = message;
+    const { rights } = this.#session;
     if (traits & Trait.expires) expirationMsOf(message);
     if (traits & Trait.scheduled) deliverAtMsOf(message);
-    if (traits & Trait.claimsUser) {
+    if (traits & Trait.copied && rights.hasTopicRules) this.authorize(message);
+    if (traits & Trait.claimsUser && !rights.mayImpersonate) {
       const claimed = message.stringProperty(Property.userId) as ByteString;
       const user = this.#session.user.name;
       if (claimed !== toByteString(user)) {

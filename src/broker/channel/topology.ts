@@ -1,6 +1,8 @@
-import { toByteString } from "../../message/block.ts";
+import { toByteString, toText } from "../../message/block.ts";
 import { AmqpError, preconditionFailed } from "../../message/errors.ts";
+import { type FieldTable, stringOf } from "../../message/field-value.ts";
 import { DIRECT_REPLY_QUEUE } from "../../message/properties.ts";
+import type { Rights } from "../access/rights.ts";
 import type { BindingDeclaration, ExchangeDeclaration, QueueDeclaration } from "../definitions.ts";
 import type { Queue } from "../queue/queue.ts";
 import { declaredType } from "../queue/queue-settings.ts";
@@ -8,6 +10,7 @@ import { bindingIdentity } from "../routing/bindings.ts";
 import { assertKnownType } from "../routing/exchange-settings.ts";
 import type { Session } from "../session.ts";
 import type { VirtualHost } from "../virtual-host.ts";
+import { withDefaultType } from "./default-type.ts";
 import { assertNotDefaultExchange, assertNotReserved, generateName, withoutLineEnds } from "./names.ts";
 
 export interface QueueStatus {
@@ -32,9 +35,11 @@ export class Topology {
     const name = withoutLineEnds(request.name);
     assertNotDefaultExchange(name);
     if (passive) {
+      this.#rights.assertMaySee("exchange", name);
       this.#vhost.exchangeNamed(name);
       return;
     }
+    this.#rights.assertMay("configure", "exchange", name);
     assertKnownType(request.type, this.#vhost.services.exchangeTypes);
     const existing = this.#vhost.exchanges.get(name);
     if (existing) {
@@ -42,6 +47,11 @@ export class Topology {
       return;
     }
     assertNotReserved("exchange", name);
+    const alternate = stringOf(request.arguments.get("alternate-exchange"));
+    if (alternate !== undefined) {
+      this.#rights.assertMay("read", "exchange", name);
+      this.#rights.assertMay("write", "exchange", toText(alternate));
+    }
     this.#vhost.addExchange({ ...request, name });
   }
 
@@ -50,6 +60,7 @@ export class Topology {
     const label = this.#vhost.labelOf("exchange", name);
     assertNotDefaultExchange(name);
     if (name.startsWith("amq.")) throw new AmqpError("ACCESS_REFUSED", `deletion of system ${label} not allowed`);
+    this.#rights.assertMay("configure", "exchange", name);
     const exchange = this.#vhost.exchanges.get(name);
     if (exchange === undefined) return;
     if (ifUnused && exchange.outgoing.size > 0) throw preconditionFailed(`${label} in use`);
@@ -60,9 +71,14 @@ export class Topology {
     const name = withoutLineEnds(request.name);
     if (name.startsWith(DIRECT_REPLY_QUEUE)) {
       // Frameworks declare it to learn whether direct reply-to is on offer, or whether a requester still waits.
-      if (name !== DIRECT_REPLY_QUEUE) this.#vhost.queueNamed(name);
+      this.#rights.assertMayEnter();
+      if (name !== DIRECT_REPLY_QUEUE) {
+        if (!this.#rights.may("write", "exchange", "")) this.#rights.assertMaySee("queue", name);
+        this.#vhost.queueNamed(name);
+      }
       return { name, messageCount: 0, consumerCount: 1 };
     }
+    if (passive) this.#rights.assertMaySee("queue", name);
     const queue = passive ? this.#usableQueue(name) : this.#ensureQueue({ ...request, name });
     queue.touch();
     this.#lastDeclaredQueue = queue.name;
@@ -70,8 +86,10 @@ export class Topology {
   }
 
   /** Returns how many messages it held. */
-  deleteQueue(name: string, ifUnused: boolean, ifEmpty: boolean): number {
-    const queue = this.#vhost.queues.get(withoutLineEnds(this.#queueName(name)));
+  deleteQueue(requested: string, ifUnused: boolean, ifEmpty: boolean): number {
+    const name = withoutLineEnds(this.#queueName(requested));
+    this.#rights.assertMay("configure", "queue", name);
+    const queue = this.#vhost.queues.get(name);
     if (queue === undefined) return 0;
     queue.assertUsableBy(this.#session);
     const messageCount = queue.readyCount;
@@ -96,24 +114,48 @@ export class Topology {
   }
 
   /** The queue that a purge, a consume or a get names. */
-  queue(name: string): Queue {
-    return this.#usableQueue(this.#queueName(name));
+  queue(requested: string): Queue {
+    const name = this.#queueName(requested);
+    this.#rights.assertMay("read", "queue", name);
+    return this.#usableQueue(name);
+  }
+
+  /** Dead-lettering reads from the queue and publishes in its declarer's name, so it needs both permissions. */
+  assertMayDeadLetter(queueName: string, queueArguments: FieldTable): void {
+    const exchange = stringOf(queueArguments.get("x-dead-letter-exchange"));
+    const key = stringOf(queueArguments.get("x-dead-letter-routing-key"));
+    if (exchange === undefined) return;
+    this.#rights.assertMay("read", "queue", queueName);
+    this.#rights.assertMay("write", "exchange", toText(exchange));
+    if (key !== undefined) this.#rights.assertMayUseKey("write", this.#vhost.exchanges.get(toText(exchange)), key);
+  }
+
+  get #rights(): Rights {
+    return this.#session.rights;
+  }
+
+  #addQueue(declaration: QueueDeclaration): Queue {
+    this.assertMayDeadLetter(declaration.name, declaration.arguments);
+    return this.#vhost.addQueue(declaration, declaration.exclusive ? this.#session : undefined);
   }
 
   #ensureQueue(declaration: QueueDeclaration): Queue {
-    const owner = declaration.exclusive ? this.#session : undefined;
     if (declaration.name === "") {
       const type = declaredType(declaration.arguments);
       if (type === "quorum" || type === "stream") {
         throw preconditionFailed(`Cannot declare a server-named queue for type rabbit_${type}_queue`);
       }
-      return this.#vhost.addQueue({ ...declaration, name: generateName("amq.gen-") }, owner);
+      const name = generateName("amq.gen-");
+      this.#rights.assertMay("configure", "queue", name);
+      return this.#addQueue({ ...declaration, name });
     }
     assertNotReserved("queue", declaration.name);
+    this.#rights.assertMay("configure", "queue", declaration.name);
     const existing = this.#vhost.queues.get(declaration.name);
+    const typed = withDefaultType(declaration, this.#vhost.settings?.defaultQueueType, existing?.settings.type);
     existing?.assertUsableBy(this.#session, declaration.exclusive);
-    existing?.assertEquivalent(declaration);
-    return existing ?? this.#vhost.addQueue(declaration, owner);
+    existing?.assertEquivalent(typed);
+    return existing ?? this.#addQueue(typed);
   }
 
   #usableQueue(name: string): Queue {
@@ -135,6 +177,9 @@ export class Topology {
     assertNotDefaultExchange(source);
     if (!isQueue) assertNotDefaultExchange(destination);
     const key = isQueue && request.destination === "" && request.key === "" ? toByteString(destination) : request.key;
+    this.#rights.assertMay("write", request.destinationKind, destination);
+    this.#rights.assertMay("read", "exchange", source);
+    this.#rights.assertMayUseKey("read", this.#vhost.exchanges.get(source), key);
     return { ...request, source, destination, key };
   }
 }

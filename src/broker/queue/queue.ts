@@ -224,7 +224,12 @@ export abstract class Queue implements Target, LogOwner {
   #redeclare(changes: Partial<QueueDeclaration> & QueueAlterations): void {
     this.declaration = { ...this.declaration, ...changes };
     if (this.definitionId === undefined) return;
-    const definition = encodeDefinition({ ...this.declaration, kind: "queue", vhost: this.vhost.name });
+    const definition = encodeDefinition({
+      ...this.declaration,
+      kind: "queue",
+      vhost: this.vhost.name,
+      vhostId: this.vhost.id,
+    });
     this.vhost.services.store.redefine(this.definitionId, definition);
   }
 }

@@ -1,12 +1,12 @@
-import { authenticate, type User } from "../../broker/access/users.ts";
+import type { User } from "../../broker/access/entries.ts";
 import type { Session } from "../../broker/session.ts";
-import type { ByteString } from "../../message/block.ts";
+import { type ByteString, toByteString } from "../../message/block.ts";
 import { AmqpError } from "../../message/errors.ts";
 import { EMPTY_TABLE, Field, type FieldTable } from "../../message/field-value.ts";
 import type { Host, Peer } from "../transport/host.ts";
 import { FRAME_MAX_BYTES, FRAME_MIN_BYTES } from "./frames.ts";
 import type { Method, MethodName } from "./methods.ts";
-import { MECHANISMS, readCredentials } from "./sasl.ts";
+import { EXTERNAL, mechanismsFor, readCredentials } from "./sasl.ts";
 
 const HEARTBEAT_SECONDS = 60;
 
@@ -23,10 +23,10 @@ const CAPABILITIES = [
 ];
 
 /** Clients switch features on by product and version, so those name the RabbitMQ that Leveret is compatible with. */
-function serverProperties(version: string): FieldTable {
+function serverProperties({ version, broker }: Host): FieldTable {
   return new Map([
     ["capabilities", Field.table(new Map(CAPABILITIES.map((name) => [name, Field.bool(true)])))],
-    ["cluster_name", Field.string("leveret")],
+    ["cluster_name", Field.string(toByteString(broker.directory.clusterName))],
     ["product", Field.string("RabbitMQ")],
     ["version", Field.string("4.2.0")],
     ["platform", Field.string(`Leveret ${version} on Node.js ${process.versions.node}`)],
@@ -76,8 +76,8 @@ export class Handshake {
       method: "connection.start",
       versionMajor: 0,
       versionMinor: 9,
-      serverProperties: serverProperties(this.#host.version),
-      mechanisms: [...MECHANISMS.keys()].join(" "),
+      serverProperties: serverProperties(this.#host),
+      mechanisms: this.#mechanisms.join(" "),
       locales: "en_US",
     });
   }
@@ -96,7 +96,8 @@ export class Handshake {
     if (method.method === "connection.secure-ok") return this.#logIn(method.response);
     if (method.method === "connection.tune-ok") this.#tune(method);
     if (method.method === "connection.open") {
-      this.#listener.onOpened(this.#host.broker.openSession(method.virtualHost, this.#user as User));
+      const client = { close: (reason: AmqpError) => this.#listener.onRefused(reason, true) };
+      this.#listener.onOpened(this.#host.broker.openSession(method.virtualHost, this.#user as User, client));
       this.#listener.send({ method: "connection.open-ok", knownHosts: "" });
     }
     return undefined;
@@ -105,20 +106,32 @@ export class Handshake {
   #begin({ clientProperties, mechanism, response }: Method<"connection.start-ok">): Promise<void> | undefined {
     this.#clientProperties = clientProperties;
     this.#mechanism = mechanism;
-    if (!MECHANISMS.has(mechanism)) throw new AmqpError("COMMAND_INVALID", "unknown authentication mechanism");
-    if (response !== "") return this.#logIn(response);
+    if (!this.#mechanisms.includes(mechanism))
+      throw new AmqpError("COMMAND_INVALID", "unknown authentication mechanism");
+    if (response !== "" || mechanism === EXTERNAL) return this.#logIn(response);
     // SASL lets a client hold its response back until it is challenged.
     this.#expected = "connection.secure-ok";
     this.#listener.send({ method: "connection.secure", challenge: "" });
     return undefined;
   }
 
-  async #logIn(response: ByteString): Promise<void> {
-    const { limits, logger } = this.#host.broker;
+  get #mechanisms(): string[] {
+    return mechanismsFor(this.#peer.certificateName !== undefined);
+  }
+
+  async #identify(response: ByteString): Promise<User | undefined> {
+    const { directory, logger } = this.#host.broker;
+    if (this.#mechanism === EXTERNAL) return directory.authenticator.logInByCertificate(this.#peer);
     const credentials = readCredentials(this.#mechanism, response);
-    this.#user = credentials && (await authenticate(credentials, this.#peer.isLoopback));
+    if (credentials) return directory.authenticator.logIn(credentials, this.#peer);
+    logger.warn({ peer: this.#peer.name, reason: "no name and password in the response" }, "login refused");
+    return undefined;
+  }
+
+  async #logIn(response: ByteString): Promise<void> {
+    const { limits } = this.#host.broker;
+    this.#user = await this.#identify(response);
     if (this.#user === undefined) {
-      logger.warn({ peer: this.#peer.name, user: credentials?.username }, "login refused");
       const detail = `Login was refused using authentication mechanism ${this.#mechanism}. For details see the broker logfile.`;
       this.#listener.onRefused(new AmqpError("ACCESS_REFUSED", detail), this.clientCan("authentication_failure_close"));
       return;

@@ -1,4 +1,4 @@
-import type { Credentials } from "../../broker/access/users.ts";
+import type { Credentials } from "../../broker/access/authenticator.ts";
 import { Block, type ByteString, toText } from "../../message/block.ts";
 import { ByteReader } from "../../message/byte-reader.ts";
 import { ByteWriter } from "../../message/byte-writer.ts";
@@ -21,14 +21,21 @@ function amqplain(response: ByteString): Pair {
   return [stringOf(table.get("LOGIN")), stringOf(table.get("PASSWORD"))];
 }
 
-export const MECHANISMS = new Map([
+/** The client is whom its certificate names, whatever it responds. */
+export const EXTERNAL = "EXTERNAL";
+
+const BY_PASSWORD = new Map([
   ["PLAIN", plain],
   ["AMQPLAIN", amqplain],
 ]);
 
+export function mechanismsFor(hasCertificate: boolean): string[] {
+  return [...BY_PASSWORD.keys(), ...(hasCertificate ? [EXTERNAL] : [])];
+}
+
 /** Undefined if the response does not hold a name and a password. */
 export function readCredentials(mechanism: string, response: ByteString): Credentials | undefined {
-  const [username, password] = MECHANISMS.get(mechanism)?.(response) ?? [];
+  const [username, password] = BY_PASSWORD.get(mechanism)?.(response) ?? [];
   if (username === undefined || password === undefined) return undefined;
   return { username: toText(username), password: Buffer.from(password, "latin1") };
 }

@@ -5,7 +5,7 @@ import { cors } from "hono/cors";
 import { BODY_MAX_BYTES, readJson } from "./body.ts";
 import { HttpError, notFound, refusalOf } from "./errors.ts";
 import type { HttpOptions } from "./http-server.ts";
-import { identify } from "./login.ts";
+import { authorize, identify } from "./login.ts";
 import type { ManagedNode } from "./managed-node.ts";
 import { isListedOrigin, type Screening, screenRequest } from "./request-guard.ts";
 import type { Route } from "./route.ts";
@@ -22,10 +22,11 @@ function pathOf(target: string): string {
 async function answer(node: ManagedNode, route: Route, context: Context<Env>): Promise<Response> {
   const request = context.req.raw;
   const user = await identify(node, request, context.var.peer);
+  const privileges = authorize(node, user, route.needs);
   const maxBytes = route.bodyMaxBytes?.(node) ?? BODY_MAX_BYTES;
   const body = route.body && (await readJson(context.env.incoming, route.body, maxBytes));
   const query = new URL(request.url).searchParams;
-  const result = await route.handle({ node, user, params: context.req.param(), query, body, request });
+  const result = await route.handle({ node, user, privileges, params: context.req.param(), query, body, request });
   if (result instanceof Response) return result;
   return result === undefined ? new Response(null, { status: 204 }) : Response.json(result);
 }

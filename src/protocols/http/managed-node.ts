@@ -1,4 +1,5 @@
-import type { User } from "../../broker/access/users.ts";
+import type { Directory } from "../../broker/access/directory.ts";
+import type { User } from "../../broker/access/entries.ts";
 import type { Clock } from "../../broker/clock.ts";
 import type { Limits } from "../../broker/limits.ts";
 import type { Logger } from "../../broker/logger.ts";
@@ -12,6 +13,7 @@ export interface ManagedNode {
   readonly clock: Clock;
   readonly logger: Logger;
   readonly limits: Limits;
+  readonly directory: Directory;
   /** Why publishers are blocked, if they are. */
   readonly alarm: string | undefined;
   vhost(name: string): VirtualHost | undefined;

@@ -1,9 +1,10 @@
 import type { GenericSchema } from "valibot";
-import type { User } from "../../broker/access/users.ts";
+import type { User } from "../../broker/access/entries.ts";
+import type { Privileges, Tag } from "../../broker/access/privileges.ts";
 import type { ManagedNode } from "./managed-node.ts";
 
 /** The tag that a user needs, or one that includes it. */
-export type Needs = "management" | "policymaker" | "monitoring" | "administrator";
+export type Needs = Tag;
 
 type ParamsOf<Path extends string> = Path extends `${string}:${infer Rest}`
   ? Rest extends `${infer Name}/${infer Tail}`
@@ -14,6 +15,7 @@ type ParamsOf<Path extends string> = Path extends `${string}:${infer Rest}`
 export interface Call<Params = unknown, Body = unknown> {
   readonly node: ManagedNode;
   readonly user: User;
+  readonly privileges: Privileges;
   readonly params: Params;
   readonly query: URLSearchParams;
   readonly body: Body;

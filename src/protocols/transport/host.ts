@@ -27,6 +27,7 @@ export interface Host {
 export interface Peer {
   /** Its address and port, for logs. */
   readonly name: string;
+  readonly address: string;
   readonly isLoopback: boolean;
   /** The user that its TLS certificate names, if it has one from a trusted authority. */
   readonly certificateName?: string | undefined;

@@ -4,6 +4,7 @@ import type { Logger } from "../../broker/logger.ts";
 import type { Backend } from "../backend.ts";
 import type { Budgets } from "../budgets.ts";
 import { localBackend } from "./local-backend.ts";
+import { LocalDirectory } from "./local-directory.ts";
 import { nodeFileSystem, OWNER_ONLY, syncDirectory } from "./node-file-system.ts";
 import { Database, SqliteCode, sqliteCodeOf } from "./sqlite.ts";
 import { SqliteCatalog } from "./sqlite-catalog.ts";
@@ -43,7 +44,11 @@ export async function lockFolder(folder: string): Promise<() => void> {
 }
 
 /** Opens a data folder, making it if need be, as a backend that holds it until closed. */
-export async function openDataFolder(path: string, logger: Logger, budgets: Budgets): Promise<Backend> {
+export async function openDataFolder(
+  path: string,
+  logger: Logger,
+  budgets: Budgets,
+): Promise<Backend & { directory: LocalDirectory }> {
   const folder = resolve(path);
   let unlock: () => void;
   try {
@@ -54,5 +59,14 @@ export async function openDataFolder(path: string, logger: Logger, budgets: Budg
   }
   const files = nodeFileSystem(folder);
   const backend = localBackend({ files, catalog: new SqliteCatalog(files), logger, budgets });
-  return { ...backend, close: () => backend.close().finally(unlock) };
+  const directory = new LocalDirectory(files);
+  return {
+    ...backend,
+    directory,
+    close: () =>
+      directory
+        .close()
+        .finally(() => backend.close())
+        .finally(unlock),
+  };
 }

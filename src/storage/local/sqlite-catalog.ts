@@ -33,21 +33,25 @@ export function rowChecksum(key: string, value: Uint8Array): number {
  */
 export class SqliteCatalog implements CatalogBackend {
   readonly #files: FileSystem;
+  readonly #name: string;
+  readonly #logName: string;
   readonly #path: string;
   #database: Database | undefined;
   #writeAheadLog: File | undefined;
 
-  constructor(files: FileSystem) {
+  constructor(files: FileSystem, name = CATALOG_NAME) {
     this.#files = files;
-    this.#path = files.pathOf(CATALOG_NAME);
+    this.#name = name;
+    this.#logName = `${name}-wal`;
+    this.#path = files.pathOf(name);
   }
 
   async load(): Promise<Map<string, Buffer>> {
     // Made here so that it, and the log that SQLite models on it, is readable by its owner only.
-    await (await this.#files.open(CATALOG_NAME, "write")).close();
+    await (await this.#files.open(this.#name, "write")).close();
     await this.#assertLogIntact();
     const rows = this.#reportingDamage(() => this.#readRows(this.#openDatabase()));
-    this.#writeAheadLog = await this.#files.open(CATALOG_LOG_NAME, "write");
+    this.#writeAheadLog = await this.#files.open(this.#logName, "write");
     // After a crash of the process alone, the last commit may not be on the disk yet.
     await this.#writeAheadLog.sync();
     await this.#files.syncDirectory();
@@ -89,8 +93,8 @@ export class SqliteCatalog implements CatalogBackend {
 
   /** Before SQLite sees the log, which it would cut off at the damage. */
   async #assertLogIntact(): Promise<void> {
-    if (!(await this.#files.list()).includes(CATALOG_LOG_NAME)) return;
-    const path = this.#files.pathOf(CATALOG_LOG_NAME);
+    if (!(await this.#files.list()).includes(this.#logName)) return;
+    const path = this.#files.pathOf(this.#logName);
     const { damageAt } = readWriteAheadLog(readFileSync(path));
     if (damageAt !== undefined) throw logDamage(path, damageAt);
   }

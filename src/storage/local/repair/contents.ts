@@ -19,7 +19,14 @@ export const LOST_AND_FOUND_VHOST = "lost+found";
 
 export function lostAndFoundQueue(name: string): string {
   const flags = { durable: true, exclusive: false, autoDelete: false };
-  return encodeDefinition({ kind: "queue", vhost: LOST_AND_FOUND_VHOST, name, ...flags, arguments: EMPTY_TABLE });
+  return encodeDefinition({
+    kind: "queue",
+    vhost: LOST_AND_FOUND_VHOST,
+    vhostId: "",
+    name,
+    ...flags,
+    arguments: EMPTY_TABLE,
+  });
 }
 
 /** The rows and batches that could be read, made to agree with each other so that a recovery accepts them. */

@@ -1,0 +1,87 @@
+import { createHmac, randomBytes } from "node:crypto";
+import type { Clock } from "../clock.ts";
+import type { Logger } from "../logger.ts";
+import type { User } from "./entries.ts";
+import { LoginThrottle } from "./login-throttle.ts";
+import { decoyPassword, matchesPassword, SCRYPT, type StoredPassword } from "./passwords.ts";
+import type { Records } from "./records.ts";
+
+/** Its password is no secret, so it may log in only from this machine. */
+export const GUEST = "guest";
+
+export interface Credentials {
+  readonly username: string;
+  readonly password: Uint8Array;
+}
+
+/** Where a login comes from. */
+export interface Caller {
+  readonly address: string;
+  readonly isLoopback: boolean;
+  /** The identity in its verified client certificate. */
+  readonly certificateName?: string | undefined;
+}
+
+/** Decides who a client is, for every protocol. It logs why a login was refused; the client is not told. */
+export class Authenticator {
+  readonly #records: Records;
+  readonly #logger: Logger;
+  readonly #throttle: LoginThrottle;
+  readonly #decoy = decoyPassword();
+  readonly #fingerprintKey = randomBytes(32);
+  /** A keyed digest of the password that last matched each hash. It goes when the hash is replaced. */
+  readonly #proven = new WeakMap<StoredPassword, string>();
+  #lastSlowCheck: Promise<unknown> = Promise.resolve();
+
+  constructor(records: Records, clock: Clock, logger: Logger) {
+    this.#records = records;
+    this.#logger = logger;
+    this.#throttle = new LoginThrottle(clock);
+  }
+
+  async logIn({ username, password }: Credentials, caller: Caller): Promise<User | undefined> {
+    const user = this.#records.get("user", username);
+    const obstacle = this.#obstacleFor(user, caller) ?? (user?.password ? undefined : "the user has no password");
+    // A login that cannot succeed takes as long as one that could.
+    const stored = (obstacle === undefined && user?.password) || this.#decoy;
+    const source = JSON.stringify([caller.address, user?.name]);
+    const verdict = await this.#throttle.attempt(source, () => this.#matches(stored, password));
+    if (verdict === "throttled") return this.#refuse(user, caller, "too many failed logins");
+    const current = this.#records.get("user", username);
+    if (verdict === "accepted" && current?.password?.hash === stored.hash) return current;
+    return this.#refuse(user, caller, obstacle ?? "wrong password");
+  }
+
+  logInByCertificate(caller: Caller): User | undefined {
+    const { certificateName } = caller;
+    if (certificateName === undefined) return this.#refuse(undefined, caller, "no verified client certificate");
+    const user = this.#records.get("user", certificateName);
+    const obstacle = this.#obstacleFor(user, caller);
+    return obstacle === undefined ? user : this.#refuse({ name: certificateName }, caller, obstacle);
+  }
+
+  #obstacleFor(user: User | undefined, caller: Caller): string | undefined {
+    if (user === undefined) return "no such user";
+    return user.name === GUEST && !caller.isLoopback ? "guest may connect only from this machine" : undefined;
+  }
+
+  /** A name that is no user's is left out of the log: it may be a password typed in the wrong place. */
+  #refuse(user: { name: string } | undefined, { address }: Caller, reason: string): undefined {
+    this.#logger.warn({ peer: address, user: user?.name, reason }, "login refused");
+    return undefined;
+  }
+
+  async #matches(stored: StoredPassword, password: Uint8Array): Promise<boolean> {
+    if (stored.algorithm !== SCRYPT) return matchesPassword(stored, password);
+    const fingerprint = createHmac("sha256", this.#fingerprintKey).update(password).digest("base64");
+    const isProven = (): boolean => this.#proven.get(stored) === fingerprint;
+    if (isProven()) return true;
+    // One at a time, because the threads that hash are the ones that sync the journal.
+    const check = this.#lastSlowCheck.then(async () => {
+      if (!isProven() && (await matchesPassword(stored, password))) this.#proven.set(stored, fingerprint);
+      return isProven();
+    });
+    this.#lastSlowCheck = check.catch(() => {});
+    return check;
+  }
+}

@@ -12,6 +12,7 @@ module.exports = {
     only("storage", "broker", "message"),
     only("protocols", "broker", "message"),
     only("server", "protocols", "storage", "broker", "message"),
+    { name: "console-uses-only-the-http-api", severity: "error", from: { path: "^ui/" }, to: { path: "^src/" } },
     {
       name: "model-does-no-io",
       severity: "error",

@@ -3,7 +3,9 @@ import { execFileSync } from "node:child_process";
 import { chmodSync, existsSync, readdirSync, rmSync } from "node:fs";
 import { createRequire } from "node:module";
 import { build } from "esbuild";
+import { buildConsole } from "./build-console.mjs";
 
+const consoleBuilt = buildConsole();
 const { metafile } = await build({
   entryPoints: { index: "src/index.ts", cli: "src/cli/main.ts" },
   outdir: "dist",
@@ -15,6 +17,7 @@ const { metafile } = await build({
   packages: "external",
   metafile: true,
 });
+await consoleBuilt;
 chmodSync("dist/cli.js", 0o755);
 
 const stale = readdirSync("dist").filter((name) => name.endsWith(".js") && !(`dist/${name}` in metafile.outputs));

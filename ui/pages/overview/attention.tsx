@@ -1,0 +1,84 @@
+import type { VNode } from "preact";
+import { pathOf, withQuery } from "../../api/paths.ts";
+import type { Page, Queue, Unroutable } from "../../api/shapes.ts";
+import { type Reading, useRead } from "../../api/use-read.ts";
+import { hrefOf } from "../../app/address.ts";
+import { useSession } from "../../app/session.ts";
+import { Icon } from "../../components/icon.tsx";
+import { Badge, Card } from "../../components/page.tsx";
+import { Loaded } from "../../components/states.tsx";
+import { formatCount } from "../../format.ts";
+import { type Concern, dropConcerns, queueConcern } from "./concerns.ts";
+
+const SHOWN_MAX = 8;
+/** Slower than the charts, because the broker has to look at every queue. */
+const EVERY_MS = 5000;
+const QUEUES_EXAMINED = 100;
+const COLUMNS =
+  "name,vhost,type,paused,consumers,messages,messages_ready,messages_details,oldest_message_age_ms," +
+  "holds_dead_letters,arguments,effective_policy_definition";
+
+function useTopQueues(sort: string): Reading<Page<Queue>> {
+  const query = {
+    columns: COLUMNS,
+    sort,
+    sort_reverse: true,
+    page: 1,
+    page_size: QUEUES_EXAMINED,
+    lengths_age: 60,
+    lengths_incr: 10,
+  };
+  return useRead(withQuery("queues", query), { everyMs: EVERY_MS });
+}
+
+function ConcernList({ concerns }: { concerns: readonly Concern[] }): VNode {
+  const showsVhost = useSession().vhosts.length > 1;
+  if (concerns.length === 0) {
+    return (
+      <p class="all-clear">
+        <Icon name="check" /> Nothing: no abandoned queue, old message, dead letter or unroutable publish.
+      </p>
+    );
+  }
+  return (
+    <ul class="concerns">
+      {concerns.slice(0, SHOWN_MAX).map(({ tone, kind, subject, vhost, detail, href }) => (
+        <li key={pathOf(kind, vhost, subject)}>
+          <a href={href}>
+            <Badge tone={tone}>{kind}</Badge>
+            <span>
+              <strong>{subject}</strong> {showsVhost && `in ${vhost}`} {detail}
+            </span>
+            <Icon name="chevron" />
+          </a>
+        </li>
+      ))}
+      {concerns.length > SHOWN_MAX && (
+        <li>
+          <a href={hrefOf("queues", { sort: "-messages" })}>
+            And at least {formatCount(concerns.length - SHOWN_MAX)} more: see the longest queues
+          </a>
+        </li>
+      )}
+    </ul>
+  );
+}
+
+export function Attention(): VNode {
+  const longest = useTopQueues("messages");
+  const oldest = useTopQueues("oldest_message_age_ms").data?.items ?? [];
+  const drops = useRead<Unroutable[]>("unroutable", { everyMs: EVERY_MS }).data ?? [];
+
+  function concernsAmong(queues: readonly Queue[]): Concern[] {
+    const distinct = new Map(queues.map((queue) => [pathOf(queue.vhost, queue.name), queue]));
+    const concerns = [...dropConcerns(drops), ...[...distinct.values()].flatMap((queue) => queueConcern(queue) ?? [])];
+    return concerns.sort((a, b) => Number(b.tone === "danger") - Number(a.tone === "danger"));
+  }
+  return (
+    <Card title="Needs attention">
+      <Loaded reading={longest}>
+        {({ items }) => <ConcernList concerns={concernsAmong([...items, ...oldest])} />}
+      </Loaded>
+    </Card>
+  );
+}

@@ -1,0 +1,81 @@
+import type { VNode } from "preact";
+import { withQuery } from "../../api/paths.ts";
+import type { BrokerNode, Overview } from "../../api/shapes.ts";
+import { useRead } from "../../api/use-read.ts";
+import { hrefOf } from "../../app/address.ts";
+import { hasRole, useSession } from "../../app/session.ts";
+import { Chart } from "../../charts/chart.tsx";
+import { RangeSwitch, useHistoryQuery } from "../../charts/range.tsx";
+import { levelLine, TrafficCharts } from "../../charts/traffic.tsx";
+import { Card, type Figure, Figures, PageHeader } from "../../components/page.tsx";
+import { Empty, Loaded } from "../../components/states.tsx";
+import { formatBytes, formatCount, formatDuration } from "../../format.ts";
+import { Attention } from "./attention.tsx";
+
+function figuresOf({ object_totals: totals, queue_totals: lengths }: Overview): Figure[] {
+  return [
+    { label: "Messages", value: formatCount(lengths?.messages ?? 0), href: hrefOf("queues", { sort: "-messages" }) },
+    { label: "Queues", value: formatCount(totals.queues), href: hrefOf("queues") },
+    { label: "Exchanges", value: formatCount(totals.exchanges), href: hrefOf("exchanges") },
+    { label: "Consumers", value: formatCount(totals.consumers), href: hrefOf("queues", { sort: "-consumers" }) },
+    { label: "Connections", value: formatCount(totals.connections), href: hrefOf("connections") },
+    { label: "Channels", value: formatCount(totals.channels), href: hrefOf("channels") },
+  ];
+}
+
+function NodeCharts({ node, isOnlyOne }: { node: BrokerNode; isOnlyOne: boolean }): VNode {
+  const suffix = isOnlyOne ? "" : ` on ${node.name}`;
+  const memory = levelLine("In use", "violet", node.mem_used, node.mem_used_details);
+  return (
+    <>
+      <Chart
+        title={`Memory${suffix}`}
+        note={`Publishers wait above ${formatBytes(node.mem_limit)}`}
+        unit="bytes"
+        lines={[memory]}
+      />
+      {typeof node.disk_free === "number" ? (
+        <Chart
+          title={`Disk${suffix}`}
+          note={`Publishers wait below ${formatBytes(node.disk_free_limit)}`}
+          unit="bytes"
+          lines={[levelLine("Free", "blue", node.disk_free, node.disk_free_details)]}
+        />
+      ) : (
+        <Card title={`Disk${suffix}`}>
+          <Empty title="No local disk is in use">This broker keeps its messages in memory, or in a database.</Empty>
+        </Card>
+      )}
+    </>
+  );
+}
+
+export function OverviewPage(): VNode {
+  const { user } = useSession();
+  const overview = useRead<Overview>(withQuery("overview", useHistoryQuery("lengths", "msg_rates")));
+  const nodesPath = withQuery("nodes", useHistoryQuery("node_stats"));
+  const nodes = useRead<BrokerNode[]>(hasRole(user, "monitoring") ? nodesPath : undefined).data ?? [];
+  const { cluster_name: name, product_version: version } = overview.data ?? {};
+  const facts = [name, version && `Leveret ${version}`, nodes[0] && `up ${formatDuration(nodes[0].uptime)}`];
+  return (
+    <>
+      <PageHeader title="Overview" detail={facts.filter(Boolean).join(" · ")}>
+        <RangeSwitch />
+      </PageHeader>
+      <Loaded reading={overview}>
+        {(data) => (
+          <>
+            <Figures figures={figuresOf(data)} />
+            <Attention />
+            <div class="columns">
+              <TrafficCharts stats={data.message_stats} lengths={data.queue_totals} />
+              {nodes.map((node) => (
+                <NodeCharts key={node.name} node={node} isOnlyOne={nodes.length === 1} />
+              ))}
+            </div>
+          </>
+        )}
+      </Loaded>
+    </>
+  );
+}

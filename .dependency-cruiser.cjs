@@ -11,7 +11,8 @@ module.exports = {
     only("broker", "message"),
     only("storage", "broker", "message"),
     only("protocols", "broker", "message"),
-    only("server", "protocols", "storage", "broker", "message"),
+    only("cluster", "protocols/transport", "storage", "broker", "message"),
+    only("server", "cluster", "protocols", "storage", "broker", "message"),
     { name: "console-uses-only-the-http-api", severity: "error", from: { path: "^ui/" }, to: { path: "^src/" } },
     {
       name: "model-does-no-io",

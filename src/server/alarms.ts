@@ -39,17 +39,19 @@ export class Alarms {
   readonly #limits: AlarmLimits;
   readonly #logger: Logger;
   readonly #onChange: () => void;
+  readonly #isCutOff: (() => boolean) | undefined;
   #isMemoryLow = false;
   #isDiskLow = false;
   #mayCollectAtMs = 0;
   #timer: NodeJS.Timeout | undefined;
   #checking: Promise<void> | undefined;
 
-  constructor(shard: Shard, limits: AlarmLimits, logger: Logger, onChange: () => void) {
+  constructor(shard: Shard, limits: AlarmLimits, logger: Logger, onChange: () => void, isCutOff?: () => boolean) {
     this.#shard = shard;
     this.#limits = limits;
     this.#logger = logger;
     this.#onChange = onChange;
+    this.#isCutOff = isCutOff;
   }
 
   async start(): Promise<void> {
@@ -99,7 +101,8 @@ export class Alarms {
 
   #publish(): void {
     const lacking = [this.#isDiskLow && "disk", this.#isMemoryLow && "memory"].filter(Boolean).join(" & ");
-    const reason = lacking ? `low on ${lacking}` : undefined;
+    const shortage = lacking ? `low on ${lacking}` : undefined;
+    const reason = shortage ?? (this.#isCutOff?.() ? "waiting for the database" : undefined);
     if (reason === this.reason) return;
     this.reason = reason;
     if (reason) this.#logger.warn({ reason }, "publishers are blocked");

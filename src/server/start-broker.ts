@@ -5,17 +5,24 @@ import { Lifecycle } from "./lifecycle.ts";
 import { ManualClock } from "./manual-clock.ts";
 import { openStorage } from "./open-storage.ts";
 import { addressesOf, type RunningBroker } from "./running-broker.ts";
+import type { Serving } from "./serving.ts";
 import { type BrokerOptions, resolveSettings } from "./settings/options.ts";
 import { startShard } from "./start-shard.ts";
 import { SYSTEM_CLOCK } from "./system-clock.ts";
+
+async function startAlone(context: ServerContext): Promise<Serving> {
+  const { backend, directory } = await openStorage(context, context.settings);
+  const shard = await startShard(context, backend, directory);
+  return { directory, shards: () => [shard], accept: (socket, peer) => shard.connections.accept(socket, peer) };
+}
 
 // TLS and HTTP are imported only by a broker that uses them.
 async function startParts(context: ServerContext): Promise<RunningBroker> {
   const { settings, clock, lifecycle } = context;
   const tls = settings.tls.cert === undefined ? undefined : await (await import("./tls.ts")).Tls.open(context);
-  const { backend, directory } = await openStorage(context, settings);
-  const shard = await startShard(context, backend, directory);
-  const clientPorts = await listenForClients(context, tls, (socket, peer) => shard.connections.accept(socket, peer));
+  const serving = await startAlone(context);
+  const [shard] = serving.shards();
+  const clientPorts = await listenForClients(context, tls, serving.accept);
   const hasHttp = (settings.httpPort ?? settings.tls.httpPort) !== undefined;
   const httpPorts = hasHttp
     ? await (await import("./http-listeners.ts")).listenForHttp(context, tls, shard)

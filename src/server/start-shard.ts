@@ -17,6 +17,13 @@ export interface RunningShard {
   readonly connections: Connections;
 }
 
+/** What sets a cluster's shard apart from one that runs alone. */
+export interface ClusterRole {
+  holds(vhost: string): boolean;
+  /** The database cannot be reached. */
+  isCutOff(): boolean;
+}
+
 async function closeConnections({ store, broker, connections }: RunningShard, why: () => string): Promise<void> {
   broker.beginStopping();
   connections.quiesce();
@@ -33,6 +40,7 @@ export async function startShard(
   context: ServerContext,
   backend: Backend,
   directory: Directory,
+  role?: ClusterRole,
 ): Promise<RunningShard> {
   const { settings, logger, clock, exchangeTypes, lifecycle } = context;
   const { limits } = settings;
@@ -44,12 +52,12 @@ export async function startShard(
   const store = await Shard.open({ backend, clock: SYSTEM_CLOCK, logger, budgets: DEFAULT_BUDGETS, onFailure });
   lifecycle.onStop(() => store.close());
 
-  const broker = await Broker.open({ clock, store, logger, limits, directory, exchangeTypes });
+  const broker = await Broker.open({ clock, store, logger, limits, directory, exchangeTypes, holds: role?.holds });
   lifecycle.onStop(() => broker.stop());
   store.start();
 
   const connections = new Connections(broker);
-  const alarms = new Alarms(store, limits, logger, () => connections.setAlarm(alarms.reason));
+  const alarms = new Alarms(store, limits, logger, () => connections.setAlarm(alarms.reason), role?.isCutOff);
   lifecycle.onStop(() => alarms.stop());
   await alarms.start();
 

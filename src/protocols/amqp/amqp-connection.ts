@@ -30,6 +30,7 @@ export class AmqpConnection extends Connection implements FrameSink, AmqpParent 
       onRefused: (error, mayTell) => (mayTell ? this.close(error) : this.end()),
       onTuned: (tuning) => this.#tune(tuning),
       onOpened: (session) => this.open(session),
+      onReferred: () => this.end(),
     });
     this.#handshake.start();
   }

@@ -43,6 +43,7 @@ export interface HandshakeListener {
   onRefused(error: AmqpError, mayTell: boolean): void;
   onTuned(tuning: Tuning): void;
   onOpened(session: Session): void;
+  onReferred(): void;
 }
 
 function assertInRange(name: string, value: number, min: number, max: number): void {
@@ -72,7 +73,7 @@ export class Handshake {
   }
 
   start(): void {
-    this.#listener.send({
+    this.#greet({
       method: "connection.start",
       versionMajor: 0,
       versionMinor: 9,
@@ -95,12 +96,17 @@ export class Handshake {
     if (method.method === "connection.start-ok") return this.#begin(method);
     if (method.method === "connection.secure-ok") return this.#logIn(method.response);
     if (method.method === "connection.tune-ok") this.#tune(method);
-    if (method.method === "connection.open") {
+    if (method.method === "connection.open" && this.#peer.refer?.(method.virtualHost)) this.#listener.onReferred();
+    else if (method.method === "connection.open") {
       const client = { close: (reason: AmqpError) => this.#listener.onRefused(reason, true) };
       this.#listener.onOpened(this.#host.broker.openSession(method.virtualHost, this.#user as User, client));
       this.#listener.send({ method: "connection.open-ok", knownHosts: "" });
     }
     return undefined;
+  }
+
+  #greet(method: Method): void {
+    if (!this.#peer.isGreeted) this.#listener.send(method);
   }
 
   #begin({ clientProperties, mechanism, response }: Method<"connection.start-ok">): Promise<void> | undefined {
@@ -111,7 +117,7 @@ export class Handshake {
     if (response !== "" || mechanism === EXTERNAL) return this.#logIn(response);
     // SASL lets a client hold its response back until it is challenged.
     this.#expected = "connection.secure-ok";
-    this.#listener.send({ method: "connection.secure", challenge: "" });
+    this.#greet({ method: "connection.secure", challenge: "" });
     return undefined;
   }
 
@@ -138,7 +144,7 @@ export class Handshake {
     }
     this.#expected = "connection.tune-ok";
     const offer = { channelMax: limits.channelsPerConnection, frameMax: FRAME_MAX_BYTES, heartbeat: HEARTBEAT_SECONDS };
-    this.#listener.send({ method: "connection.tune", ...offer });
+    this.#greet({ method: "connection.tune", ...offer });
   }
 
   #tune(tuning: Tuning): void {

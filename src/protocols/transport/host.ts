@@ -31,4 +31,8 @@ export interface Peer {
   readonly isLoopback: boolean;
   /** The user that its TLS certificate names, if it has one from a trusted authority. */
   readonly certificateName?: string | undefined;
+  /** Asked before a session is opened. True means that a cluster takes the client elsewhere, so this connection ends. */
+  readonly refer?: (vhost: string) => boolean;
+  /** It was referred here: its bytes come from the start, but the replies before its session have been sent already. */
+  readonly isGreeted?: boolean;
 }

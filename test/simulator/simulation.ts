@@ -1,3 +1,5 @@
+import { Directory } from "../../src/broker/access/directory.ts";
+import { seedDirectory } from "../../src/broker/access/first-start.ts";
 import { Broker } from "../../src/broker/broker.ts";
 import { DEFAULT_LIMITS } from "../../src/broker/limits.ts";
 import type { Session } from "../../src/broker/session.ts";
@@ -5,6 +7,7 @@ import { NoSpaceError } from "../../src/storage/backend.ts";
 import { JOURNAL_NAMES } from "../../src/storage/local/journal-format.ts";
 import { localBackend } from "../../src/storage/local/local-backend.ts";
 import { CHUNK_NAMES } from "../../src/storage/local/local-chunks.ts";
+import { memoryDirectoryStore } from "../../src/storage/memory/memory-directory.ts";
 import { Shard } from "../../src/storage/shard.ts";
 import { Client } from "./client.ts";
 import { Catalog } from "./machine/catalog.ts";
@@ -45,6 +48,7 @@ class Simulation {
   readonly #catalog: Catalog;
   readonly #model: Model;
   readonly #observer: Observer;
+  #directory: Directory;
   #running: Running | undefined;
   #hasFailed = false;
   #wasClean = true;
@@ -75,10 +79,17 @@ class Simulation {
       [random.pick([0, 0, 2]), () => this.#fillDisk()],
       [this.#plan.hasBitRot ? 2 : 0, () => this.#flipBit()],
     ];
+    this.#directory = await Directory.open({
+      store: memoryDirectoryStore(),
+      clock: this.#loop,
+      logger: this.#observer,
+    });
+    await seedDirectory(this.#directory);
     await this.#keepRunning();
     this.#declareAll();
     for (let step = 0; step < STEPS; step++) {
       this.#running.client.act();
+      await this.#loop.runEvents(0);
       await random.weighted(disturbances)();
       await this.#keepRunning();
     }
@@ -173,11 +184,12 @@ class Simulation {
 
     this.report.note("recovered");
     this.#observer.attach(shard, wasClean);
-    const parts = { clock, store: shard, logger, limits: DEFAULT_LIMITS, vhosts: ["/"], exchangeTypes: {} };
+    const directory = this.#directory;
+    const parts = { clock, store: shard, logger, limits: DEFAULT_LIMITS, directory, exchangeTypes: {} };
     const broker = await this.#complete("the broker to open", Broker.open(parts));
     if (broker === undefined) return;
     shard.start();
-    const session = broker.openSession("/", { name: "guest" });
+    const session = broker.openSession("/", directory.records.get("user", "guest"));
     const client = new Client(broker, session, this.#model, this.#plan, this.#random);
     this.#running = { shard, broker, session, client };
   }

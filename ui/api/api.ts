@@ -14,6 +14,9 @@ export class ApiError extends Error {
 
 async function refusalOf(response: Response): Promise<ApiError> {
   const body: { reason?: string } = await response.json().catch(() => ({}));
+  // RabbitMQ's wording for these two, which the API keeps, tells a person little.
+  if (body.reason === "Not_Authorized") return new ApiError(401, "The user name or the password is wrong.");
+  if (body.reason === "Not Found") return new ApiError(404, "It does not exist, or something that it names does not.");
   return new ApiError(response.status, body.reason ?? `The broker answered with status ${response.status}.`);
 }
 

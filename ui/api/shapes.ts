@@ -39,6 +39,7 @@ export interface Lengths {
 
 export interface Overview {
   readonly cluster_name: string;
+  readonly alarm: string | null;
   readonly product_version: string;
   readonly message_stats?: MessageStats;
   readonly queue_totals?: Lengths;
@@ -51,11 +52,9 @@ export interface BrokerNode {
   readonly uptime: number;
   readonly mem_used: number;
   readonly mem_limit: number;
-  readonly mem_alarm: boolean;
   readonly mem_used_details?: Details;
   readonly disk_free: number | null;
   readonly disk_free_limit: number;
-  readonly disk_free_alarm: boolean;
   readonly disk_free_details?: Details;
 }
 

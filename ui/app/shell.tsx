@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
 import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
-import type { BrokerNode, User, Vhost } from "../api/shapes.ts";
+import type { Overview, User, Vhost } from "../api/shapes.ts";
 import { useApi, useRead } from "../api/use-read.ts";
 import { Icon } from "../components/icon.tsx";
 import { hrefOf, useAddress } from "./address.ts";
@@ -60,23 +60,14 @@ function UnreachableBanner(): VNode | null {
   );
 }
 
-function AlarmBanners(): VNode {
-  const columns = "name,mem_alarm,disk_free_alarm";
-  const nodes = useRead<BrokerNode[]>(`nodes?columns=${columns}`, { everyMs: 5000 }).data ?? [];
+function AlarmBanner(): VNode | null {
+  const alarm = useRead<Overview>("overview?columns=alarm", { everyMs: 5000 }).data?.alarm;
+  if (!alarm) return null;
   return (
-    <>
-      {nodes
-        .filter((node) => node.mem_alarm || node.disk_free_alarm)
-        .map((node) => (
-          <p key={node.name} class="banner" role="alert">
-            <strong>
-              Publishers are blocked: {node.name} is low on {node.mem_alarm ? "memory" : "disk space"}.
-            </strong>{" "}
-            Consumers still run. Free some, or drain or purge{" "}
-            <a href={hrefOf("queues", { sort: "-messages" })}>the longest queues</a>.
-          </p>
-        ))}
-    </>
+    <p class="banner" role="alert">
+      <strong>Publishers are blocked: the broker is {alarm}.</strong> Consumers still run. Free some, or drain or purge{" "}
+      <a href={hrefOf("queues", { sort: "-messages" })}>the longest queues</a>.
+    </p>
   );
 }
 
@@ -105,7 +96,7 @@ export function Shell({ user, toggleTheme }: ShellProps): VNode {
         <main ref={main} tabIndex={-1}>
           <div class="banners">
             <UnreachableBanner />
-            {hasRole(user, "monitoring") && <AlarmBanners />}
+            <AlarmBanner />
           </div>
           <CurrentPage />
         </main>

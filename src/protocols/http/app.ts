@@ -3,6 +3,7 @@ import { getRequestListener, type HttpBindings } from "@hono/node-server";
 import { type Context, Hono } from "hono";
 import { cors } from "hono/cors";
 import { BODY_MAX_BYTES, readJson } from "./body.ts";
+import { consoleFile } from "./console-files.ts";
 import { HttpError, notFound, refusalOf } from "./errors.ts";
 import type { HttpOptions } from "./http-server.ts";
 import { authorize, identify } from "./login.ts";
@@ -57,6 +58,8 @@ export function createApp(node: ManagedNode, { allowedOrigins }: HttpOptions): R
     app.use(cors({ origin, credentials: true, exposeHeaders: ["location"] }));
   }
 
+  app.get("/", () => consoleFile("index.html"));
+  app.get("/console/:name", (context) => consoleFile(context.req.param("name")));
   for (const route of ROUTES) app.on(route.method, route.path, (context) => answer(node, route, context));
   for (const [path, routes] of methodsByPath()) {
     app.all(path, () => new Response(null, { status: 405, headers: { allow: routes.join(", ") } }));

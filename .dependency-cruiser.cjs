@@ -2,7 +2,7 @@ const only = (layer, ...allowed) => ({
   name: `${layer}-imports`.replaceAll("/", "-"),
   severity: "error",
   from: { path: `^src/${layer}/` },
-  to: { path: "^src/", pathNot: `^src/(${[layer, ...allowed].join("|")})/` },
+  to: { path: "^src/", pathNot: `^src/(${[layer, ...allowed].join("|")})(/|\\.ts$)` },
 });
 
 module.exports = {
@@ -11,6 +11,8 @@ module.exports = {
     only("broker", "message"),
     only("storage", "broker", "message"),
     only("protocols", "broker", "message"),
+    only("client", "protocols/native/wire", "protocols/transport/heartbeat"),
+    only("protocols/native/wire"),
     only("cluster", "protocols/transport", "storage", "broker", "message"),
     only("server", "cluster", "protocols", "storage", "broker", "message"),
     { name: "console-uses-only-the-http-api", severity: "error", from: { path: "^ui/" }, to: { path: "^src/" } },

@@ -1,12 +1,14 @@
 /** Bytes held in a string, one per character (latin1): cheap to compare, and lossless where text would not be. */
 export type ByteString = string;
 
+const NOT_ASCII = /[\u0080-\uffff]/;
+
 export function toByteString(text: string): ByteString {
-  return Buffer.from(text).toString("latin1");
+  return NOT_ASCII.test(text) ? Buffer.from(text).toString("latin1") : text;
 }
 
 export function toText(bytes: ByteString): string {
-  return Buffer.from(bytes, "latin1").toString();
+  return NOT_ASCII.test(bytes) ? Buffer.from(bytes, "latin1").toString() : bytes;
 }
 
 /** A buffer that messages point into. One message keeps all of it alive, so the store counts its holders. */

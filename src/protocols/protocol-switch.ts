@@ -2,9 +2,10 @@ import type { Duplex } from "node:stream";
 import type { AmqpError } from "../message/errors.ts";
 import { AmqpConnection } from "./amqp/amqp-connection.ts";
 import { PROTOCOL_HEADER } from "./amqp/frames.ts";
+import { PREAMBLE } from "./native/wire/preamble.ts";
 import type { Connection } from "./transport/connection.ts";
 import type { ClientConnection, Host, Peer } from "./transport/host.ts";
-import { Link, type LinkListener } from "./transport/link.ts";
+import { Link, type LinkListener, Pause } from "./transport/link.ts";
 
 // RabbitMQ also takes this header, which clients of the specification's first draft send.
 const OLD_PROTOCOL_HEADER = Buffer.from("AMQP\x01\x01\x00\x09", "latin1");
@@ -31,6 +32,7 @@ export class ProtocolSwitch implements ClientConnection, LinkListener {
     if (this.#received.length < PROTOCOL_HEADER.length) return;
     const header = this.#received.subarray(0, PROTOCOL_HEADER.length);
     if (header.equals(PROTOCOL_HEADER) || header.equals(OLD_PROTOCOL_HEADER)) this.#handOver(AmqpConnection);
+    else if (header.equals(PREAMBLE)) void this.#handOverToNative();
     else {
       this.#received = undefined;
       this.#link.output.copy(PROTOCOL_HEADER);
@@ -59,6 +61,19 @@ export class ProtocolSwitch implements ClientConnection, LinkListener {
   close(reason: AmqpError): void {
     if (this.#connection) this.#connection.close(reason);
     else this.#link.drop(reason.message);
+  }
+
+  /** Protobuf is loaded on first use, to keep start-up short. */
+  async #handOverToNative(): Promise<void> {
+    this.#link.pause(Pause.held);
+    try {
+      const { NativeConnection } = await import("./native/native-connection.ts");
+      this.#link.unpause(Pause.held);
+      this.#handOver(NativeConnection);
+    } catch (error) {
+      this.#host.broker.reportBug(error);
+      this.#link.drop("cannot load the native protocol");
+    }
   }
 
   #handOver(Protocol: new (link: Link, peer: Peer, host: Host) => Connection): void {

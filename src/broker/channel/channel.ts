@@ -27,6 +27,8 @@ export interface ConsumeRequest {
   readonly autoAck: boolean;
   readonly exclusive: boolean;
   readonly arguments: FieldTable;
+  /** Default: what `setPrefetch` last set. */
+  readonly prefetch?: number | undefined;
 }
 
 export interface Fetched {
@@ -63,15 +65,17 @@ export class Channel {
     this.#deliveries = new Deliveries(this.#services, sink);
   }
 
-  publish(published: Message, mandatory: boolean): void {
+  /** Returns the `Outcome`, which in a transaction has no bit set yet. */
+  publish(published: Message, mandatory: boolean): number {
     const message = this.#publisher.check(published);
     const targets = this.#publisher.route(message);
     if (this.#transaction !== undefined) {
       this.#transaction.addPublish(message, targets, mandatory);
-      return;
+      return Outcome.unrouted;
     }
     const outcome = this.#publisher.deliver(message, targets, mandatory);
     this.#confirms?.record(outcome);
+    return outcome;
   }
 
   /** Nothing is delivered before this returns, so the caller can announce the consumer first. */
@@ -84,11 +88,17 @@ export class Channel {
     if (deliveries.consumers.size >= limit) {
       throw new AmqpError("NOT_ALLOWED", `reached maximum (${limit}) of consumers per channel`);
     }
-    const queue =
-      request.queue === DIRECT_REPLY_QUEUE ? this.#openReplyQueue(request) : this.topology.queue(request.queue);
-    const options = { ...request, tag, prefetch: this.#prefetch, isGet: false };
+    const isReply = request.queue === DIRECT_REPLY_QUEUE;
+    const queue = isReply ? this.#openReplyQueue(request) : this.topology.queue(request.queue);
+    const options = { ...request, tag, prefetch: request.prefetch ?? this.#prefetch, isGet: false };
     const consumer = new Consumer(queue, deliveries, receiverFor(tag), options);
-    queue.addConsumer(consumer, new Arguments(request.arguments, queue.label));
+    try {
+      queue.addConsumer(consumer, new Arguments(request.arguments, queue.label));
+    } catch (error) {
+      if (isReply) this.#session.vhost.removeQueue(queue);
+      throw error;
+    }
+    if (isReply) this.#publisher.replyQueueName = queue.name;
     deliveries.consumers.set(tag, consumer);
     return tag;
   }
@@ -161,9 +171,18 @@ export class Channel {
     this.#transaction ??= new Transaction(this.#services.limits.transactionBytes);
   }
 
+  /** A publish or an answer has failed on a channel that stays open. The rest must not be committed without it. */
+  spoilTransaction(): void {
+    if (this.#transaction) this.#transaction.isSpoiled = true;
+  }
+
   /** It all happens in this one call, which is what makes it atomic. Answer the client once the store has synced. */
   commit(): void {
     const transaction = this.#openTransaction();
+    if (transaction.isSpoiled) {
+      this.rollback();
+      throw preconditionFailed("the transaction was rolled back, because a part of it had failed");
+    }
     const { publishes, answers } = transaction;
     transaction.reset();
     const nowMs = this.#services.clock.nowMs();
@@ -227,8 +246,6 @@ export class Channel {
     if (this.#publisher.replyQueueName !== undefined) throw preconditionFailed("reply consumer already set");
     const name = generateReplyName();
     const declaration = { name, durable: false, exclusive: true, autoDelete: true, arguments: EMPTY_TABLE };
-    const queue = this.#session.vhost.addQueue(declaration, this.#session);
-    this.#publisher.replyQueueName = name;
-    return queue;
+    return this.#session.vhost.addQueue(declaration, this.#session);
   }
 }

@@ -4,14 +4,15 @@ import type { Message } from "../../message/message.ts";
 import { Trait } from "../../message/properties.ts";
 import type { Consumer } from "../queue/consumer.ts";
 import type { Queue } from "../queue/queue.ts";
+import type { Requeue } from "../queue/retry.ts";
 import type { Services } from "../services.ts";
 import { Counter, count, newTraffic } from "../stats/traffic.ts";
 import type { Timer } from "../timers.ts";
 import { Task } from "../turn.ts";
 import { type Delivery, Unacked } from "./unacked.ts";
 
-/** What a client says of a delivery. `failed` and `returned` both requeue it. */
-export type Verdict = "ack" | "reject" | "failed" | "returned";
+/** What a client says of a delivery. All but `ack` and `reject` requeue it. */
+export type Verdict = "ack" | "reject" | Requeue;
 
 export interface Outlet {
   readonly channelId: number;

@@ -24,6 +24,7 @@ export interface PendingAnswer {
 export class Transaction {
   publishes: PendingPublish[] = [];
   answers: PendingAnswer[] = [];
+  isSpoiled = false;
   readonly #maxBytes: number;
   #bytes = 0;
   #editor: MessageEditor | undefined;
@@ -45,6 +46,7 @@ export class Transaction {
   reset(): void {
     this.publishes = [];
     this.answers = [];
+    this.isSpoiled = false;
     this.#bytes = 0;
   }
 }

@@ -14,7 +14,7 @@ import type { Consumer } from "./consumer.ts";
 import { type AppliedPolicies, effectiveSettings, LIVE_ARGUMENTS } from "./effective-settings.ts";
 import { Oldest } from "./oldest.ts";
 import { ARGUMENTS_OF, declaredType, type QueueSettings } from "./queue-settings.ts";
-import type { ReturnKind } from "./retry.ts";
+import type { Requeue } from "./retry.ts";
 
 const FORMER_ARGUMENTS_MAX = 32;
 const NO_POLICIES: AppliedPolicies = {};
@@ -95,7 +95,7 @@ export abstract class Queue implements Target, LogOwner {
   abstract resume(consumer: Consumer, now: boolean): void;
   abstract ack(seq: number): void;
   abstract reject(seq: number): void;
-  abstract requeue(seq: number, kind: ReturnKind): void;
+  abstract requeue(seq: number, how: Requeue): void;
   abstract purge(): number;
   /** A client has shown that it still uses the queue. */
   abstract touch(): void;

@@ -11,6 +11,9 @@ export interface RetrySettings {
   readonly multiplier: number | undefined;
 }
 
+/** Settings stand for `failed`, with the delay that the client wants unless the queue sets one. */
+export type Requeue = ReturnKind | RetrySettings;
+
 export function readRetry(args: Arguments): RetrySettings | undefined {
   const appliesTo = args.oneOf("x-delayed-retry-type", ["disabled", "all", "failed", "returned"]) ?? "disabled";
   const minMs = args.integer("x-delayed-retry-min", 0, DURATION_MAX_MS);
@@ -21,8 +24,9 @@ export function readRetry(args: Arguments): RetrySettings | undefined {
   return { appliesTo, minMs, maxMs, multiplier };
 }
 
-export function retryDelayMs(retry: RetrySettings | undefined, kind: ReturnKind, attempts: number): number {
-  if (retry === undefined || retry.minMs === 0 || (retry.appliesTo !== "all" && retry.appliesTo !== kind)) return 0;
+export function retryDelayMs(retry: RetrySettings | undefined, how: Requeue, attempts: number): number {
+  if (typeof how === "object") return retryDelayMs(retry, "failed", attempts) || retryDelayMs(how, "failed", attempts);
+  if (retry === undefined || retry.minMs === 0 || (retry.appliesTo !== "all" && retry.appliesTo !== how)) return 0;
   const factor = retry.multiplier === undefined ? attempts : retry.multiplier ** (attempts - 1);
   return Math.min(Math.round(retry.minMs * factor), retry.maxMs);
 }

@@ -19,7 +19,7 @@ import { Marker, readyMsOf } from "./marks.ts";
 import { Queue, type QueueBirth } from "./queue.ts";
 import { type QueueSettings, refuseForeign } from "./queue-settings.ts";
 import { ReadAhead } from "./read-ahead.ts";
-import { type ReturnKind, retryDelayMs } from "./retry.ts";
+import { type Requeue, retryDelayMs } from "./retry.ts";
 import { type Rotation, RoundRobin } from "./rotation.ts";
 import { asSentence } from "./sentence.ts";
 import { SingleActive } from "./single-active.ts";
@@ -150,18 +150,19 @@ export class WorkQueue extends Queue {
     if ((this.log.stateOf(seq) & State.settled) === 0) this.#condemn(seq, "rejected");
   }
 
-  requeue(seq: number, kind: ReturnKind): void {
+  requeue(seq: number, how: Requeue): void {
     if (this.log.stateOf(seq) & State.settled) return;
     let dueMs = 0;
     const { deliveryLimit, retry } = this.settings;
     const earlier = this.log.attemptsOf(seq);
-    if (this.#keepsEverything || deliveryLimit !== Infinity || retry !== undefined || earlier !== undefined) {
+    const mayWait = retry !== undefined || typeof how === "object";
+    if (this.#keepsEverything || deliveryLimit !== Infinity || mayWait || earlier !== undefined) {
       const count = (earlier?.count ?? 0) + 1;
       if (count > deliveryLimit) {
         this.#condemn(seq, "delivery_limit");
         return;
       }
-      const delayMs = retryDelayMs(retry, kind, count);
+      const delayMs = retryDelayMs(retry, how, count);
       if (delayMs > 0) dueMs = this.#services.clock.nowMs() + delayMs;
       this.log.recordAttempts(seq, { count, dueMs });
     }

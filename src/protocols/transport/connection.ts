@@ -6,9 +6,6 @@ import type { ClientConnection, Host, Peer } from "./host.ts";
 import { type Link, type LinkListener, Pause } from "./link.ts";
 import type { Output } from "./output.ts";
 
-/** Past this, the whole connection waits with its suspended channels. */
-const HELD_MAX_BYTES = 1024 * 1024;
-
 /**
  * `leaving`: the client has gone or is going, but requests of its remain. `quiesced`: the broker is about to stop.
  * `closing`: the broker has sent its close.
@@ -31,6 +28,8 @@ export abstract class Connection implements ClientConnection, LinkListener, Chan
   protected readonly peer: Peer;
   protected readonly link: Link;
   protected readonly held = new HeldFrames();
+  /** Past this, the whole connection waits with its suspended channels. */
+  protected readonly heldMaxBytes: number = 1024 * 1024;
   protected phase: Phase = "handshake";
   protected session: Session | undefined;
   /** How the protocol names the request being handled, for the error that it may lead to. */
@@ -201,7 +200,7 @@ export abstract class Connection implements ClientConnection, LinkListener, Chan
 
   #afterInput(): void {
     if (this.phase === "closing" || this.phase === "ended") return;
-    if (this.held.bytes > HELD_MAX_BYTES) this.link.pause(Pause.held);
+    if (this.held.bytes > this.heldMaxBytes) this.link.pause(Pause.held);
     else this.link.unpause(Pause.held);
     if (!this.hasJustPublished) return;
     this.hasJustPublished = false;

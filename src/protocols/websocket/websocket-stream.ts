@@ -1,0 +1,27 @@
+import type { IncomingMessage } from "node:http";
+import type { Duplex } from "node:stream";
+import { createWebSocketStream, WebSocketServer } from "ws";
+
+const SUBPROTOCOLS = ["amqp", "leveret"];
+
+/** A client may put a whole publish in one WebSocket message: its body, and this much else. */
+const FRAMING_MAX_BYTES = 1024 * 1024;
+
+/** Finishes the WebSocket handshake, and hands over the connection as a stream of bytes. */
+export function openWebSocket(
+  request: IncomingMessage,
+  socket: Duplex,
+  head: Buffer,
+  messageBytes: number,
+  onOpen: (stream: Duplex) => void,
+): void {
+  const server = new WebSocketServer({
+    noServer: true,
+    clientTracking: false,
+    maxPayload: messageBytes + FRAMING_MAX_BYTES,
+    handleProtocols: (offered) => SUBPROTOCOLS.find((name) => offered.has(name)) ?? false,
+  });
+  server.handleUpgrade(request, socket, head, (webSocket) => {
+    onOpen(createWebSocketStream(webSocket, { allowHalfOpen: false }));
+  });
+}

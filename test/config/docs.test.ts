@@ -18,17 +18,14 @@ function row({ setting, key, variable, flag, option }) {
   return [names, option.split(".")[0] in SETTINGS ? code(option) : "", shownDefault, about + words + also];
 }
 
-/** With its columns aligned, as Biome formats a table. */
-function markdownTable([headings, ...rows]: string[][]) {
-  const widths = headings.map((heading, at) => Math.max(heading.length, ...rows.map((cells) => cells[at].length)));
-  const line = (cells) => `| ${cells.map((cell, at) => cell.padEnd(widths[at])).join(" | ")} |\n`;
-  return [headings, widths.map((width) => "-".repeat(width)), ...rows].map(line).join("");
-}
+const HEADINGS = ["Key, variable and flag", "Option", "Default", "Meaning"];
+const HOW_TO_UPDATE = "to write the table anew, run: npx vitest run test/config/docs.test.ts --update";
 
-// `npx vitest run test/config/docs.test.ts --update` writes the table anew.
 test("the table of settings in the docs is the schema's", async () => {
   const page = readFileSync(new URL(PAGE, import.meta.url), "utf8");
-  const table = markdownTable([["Key, variable and flag", "Option", "Default", "Meaning"], ...NAMED_SETTINGS.map(row)]);
+  const rows = [HEADINGS, HEADINGS.map(() => "---"), ...NAMED_SETTINGS.map(row)];
+  const table = rows.map((cells) => `| ${cells.join(" | ")} |\n`).join("");
   expect(page).toMatch(TABLE);
-  await expect(page.replace(TABLE, () => table)).toMatchFileSnapshot(PAGE);
+  const current = page.replace(TABLE, () => table);
+  await expect(current, HOW_TO_UPDATE).toMatchFileSnapshot(PAGE);
 });

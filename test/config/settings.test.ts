@@ -130,6 +130,7 @@ describe("a mistake is named", () => {
     [{ toml: "port = 70000" }, "port must be a whole number from 0 to 65535, not 70000"],
     [{ toml: "port = 99999999999999999999" }, "line 1"],
     [{ env: { LEVERET_DATADIR: "x" } }, "unknown variable 'LEVERET_DATADIR'; did you mean 'LEVERET_DATA_DIR'?"],
+    [{ env: { RABBITMQ_DEFAULT_USER: "ops", RABBITMQ_DEFAULT_PASS: "" } }, "the default user needs a password"],
     [{ env: { LEVERET_IN_MEMORY: "maybe" } }, 'LEVERET_IN_MEMORY must be true or false, not "maybe"'],
     [{ flags: ["--limits-message-bytes", "1GiB"] }, "--limits-message-bytes must be a size from 1B to 512MiB"],
     [{ flags: ["--limits-queues", "1.000"] }, "must be a whole number"],

@@ -3,7 +3,7 @@ import { SettingError } from "../../server/settings/setting.ts";
 import { readEnvironment } from "./from-environment.ts";
 import { NAMED_SETTINGS, SERVE_SETTINGS, type ServeSettings } from "./serve-settings.ts";
 
-const { dataDir, inMemory } = SERVE_SETTINGS;
+const { dataDir, inMemory, defaultUser, defaultPassword } = SERVE_SETTINGS;
 
 /** Flags win over variables, variables over the file, and the file over the defaults. */
 export async function configure(
@@ -23,5 +23,9 @@ export async function configure(
     for (const [setting, value] of layer) merged.set(setting, value);
   }
   if (merged.get(inMemory)) merged.delete(dataDir);
+  // Only guest is kept to this machine, so another user must not be left with its password by an empty variable.
+  if ((merged.get(defaultUser) ?? "guest") !== "guest" && merged.get(defaultPassword) === undefined) {
+    throw new SettingError("the default user needs a password: set LEVERET_DEFAULT_PASSWORD or RABBITMQ_DEFAULT_PASS");
+  }
   return toTree(SERVE_SETTINGS, merged) as ServeSettings;
 }

@@ -22,7 +22,7 @@ import type { Services } from "./services.ts";
 import type { Session } from "./session.ts";
 import { newTraffic } from "./stats/traffic.ts";
 
-const BUILT_IN_EXCHANGES = [
+export const BUILT_IN_EXCHANGES: readonly ExchangeDeclaration[] = [
   { name: "", type: "direct", internal: false },
   { name: "amq.direct", type: "direct", internal: false },
   { name: "amq.fanout", type: "fanout", internal: false },
@@ -30,7 +30,7 @@ const BUILT_IN_EXCHANGES = [
   { name: "amq.headers", type: "headers", internal: false },
   { name: "amq.match", type: "headers", internal: false },
   { name: "amq.rabbitmq.trace", type: "topic", internal: true },
-];
+].map((builtIn) => ({ ...builtIn, durable: true, autoDelete: false, arguments: EMPTY_TABLE }));
 
 /**
  * A name space of exchanges, queues and bindings. It keeps them consistent with each other and with the store.
@@ -54,9 +54,8 @@ export class VirtualHost {
     this.services = services;
     this.#policies = new PolicySet(services.directory, name);
     for (const builtIn of BUILT_IN_EXCHANGES) {
-      const declaration = { ...builtIn, durable: true, autoDelete: false, arguments: EMPTY_TABLE };
-      const settings = readExchangeSettings(declaration, builtIn.name, services.exchangeTypes);
-      this.exchanges.set(builtIn.name, this.#withPolicies(new Exchange(this, declaration, settings, undefined)));
+      const settings = readExchangeSettings(builtIn, builtIn.name, services.exchangeTypes);
+      this.exchanges.set(builtIn.name, this.#withPolicies(new Exchange(this, builtIn, settings, undefined)));
     }
   }
 

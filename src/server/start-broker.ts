@@ -11,8 +11,15 @@ import { startShard } from "./start-shard.ts";
 import { SYSTEM_CLOCK } from "./system-clock.ts";
 
 async function startAlone(context: ServerContext): Promise<Serving> {
-  const { backend, directory } = await openStorage(context, context.settings);
+  const { settings } = context;
+  const source = settings.definitions;
+  const definitions =
+    source === undefined
+      ? undefined
+      : await (await import("./start-definitions.ts")).readStartDefinitions(source, settings);
+  const { backend, directory } = await openStorage(context, { ...settings, withoutUser: definitions?.replacesGuest });
   const shard = await startShard(context, backend, directory);
+  await definitions?.loadInto(shard.broker);
   return { directory, shards: () => [shard], accept: (socket, peer) => shard.connections.accept(socket, peer) };
 }
 

@@ -15,12 +15,16 @@ export interface Seed {
   readonly withoutUser?: boolean | undefined;
 }
 
-/** Gives a new directory its default user and virtual host. Once deleted or changed, they stay so. */
+/**
+ * Gives a new directory its default user and virtual host. Once deleted or changed, they stay so, except
+ * that a directory with no user at all, which nobody could use, gets the default one again.
+ */
 export function seedDirectory(directory: Directory, seed: Seed = {}): Promise<void> {
   const { defaultUser = GUEST, defaultPassword = GUEST, defaultVhost = "/", vhosts = [] } = seed;
   return directory.edit(async (edit) => {
     const isFirstStart = edit.get("origin") === undefined;
-    if (isFirstStart && !seed.withoutUser) {
+    const needsUser = edit.list("user").length === 0 && !seed.withoutUser;
+    if (needsUser) {
       // A slow hash would only delay the start, for a password that everybody knows.
       const password = await hashPassword(defaultPassword, defaultPassword === GUEST ? SHA256 : SCRYPT);
       edit.putUser(defaultUser, { password, tags: ["administrator"] });
@@ -28,5 +32,6 @@ export function seedDirectory(directory: Directory, seed: Seed = {}): Promise<vo
     for (const vhost of isFirstStart ? [defaultVhost, ...vhosts] : vhosts) {
       if (edit.putVhost(vhost) && edit.get("user", defaultUser)) await edit.grantAll(vhost, defaultUser);
     }
+    if (needsUser && edit.get("vhost", defaultVhost)) await edit.grantAll(defaultVhost, defaultUser);
   });
 }

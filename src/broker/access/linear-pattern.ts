@@ -8,7 +8,7 @@ const TOKEN = new RegExp(
   [
     /\\Q.*?(?:\\E|$)/,
     /\\(?:[pPx]\{[^}]*\}|[pP].|x\p{AHex}{2}|\d{1,3}|.)/u,
-    /\[\^?\]?(?:\[:\^?[a-z]+:\]|\\.|[^\]\\])*\]?/,
+    /\[\^?\]?(?:\[:\^?[a-z]+:\]|\\.|[^\]\\])*\]/,
     /\((?:\?(?:<?[=!]|P?<\w+>|[a-zA-Z-]*[:)]))?/,
     /(?:[?*+]|\{\d+(?:,\d*)?\})\??/,
     /./,
@@ -40,6 +40,8 @@ function mirror(tokens: readonly string[]): string {
     if (FLAGS.test(token) || /^(\(\?<[=!]|\\Q)/.test(token)) {
       throw new Error(`${token} cannot be used together with a lookahead`);
     }
+    if (token === "[") throw new Error("missing closing ]");
+    if (token === "\\") throw new Error("trailing backslash");
     const mirrored = MIRRORED.get(token) ?? token;
     if (token.startsWith("(")) {
       open.push({ opening: mirrored, before: terms });

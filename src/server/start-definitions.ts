@@ -1,0 +1,34 @@
+import { readFile } from "node:fs/promises";
+import { GUEST } from "../broker/access/authenticator.ts";
+import type { Broker } from "../broker/broker.ts";
+import { importDefinitions } from "../broker/definitions-file/import.ts";
+import { readDefinitions } from "../broker/definitions-file/read.ts";
+import type { Settings } from "./settings/schema.ts";
+import { SettingError } from "./settings/setting.ts";
+
+/** The definitions that a broker is started with. */
+export interface StartDefinitions {
+  /** They bring their own administrator, so a broker that keeps its data should not get `guest` as well. */
+  readonly replacesGuest: boolean;
+  loadInto(broker: Broker): Promise<void>;
+}
+
+/** Reads them before anything is opened, so that a file of the wrong form leaves no data folder behind. */
+export async function readStartDefinitions(source: string | object, settings: Settings): Promise<StartDefinitions> {
+  const explain = (cause: Error): never => {
+    throw new SettingError(
+      `cannot load the definitions${typeof source === "string" ? ` in ${source}` : ""}: ${cause.message}`,
+    );
+  };
+  const content = typeof source === "string" ? await readFile(source).catch(explain) : source;
+  const definitions = await readDefinitions(content).catch(explain);
+  const wouldMakeGuest = settings.defaultUser === GUEST && settings.defaultPassword === GUEST && !settings.inMemory;
+  return {
+    replacesGuest: wouldMakeGuest && definitions.users.some(({ tags }) => tags.includes("administrator")),
+    async loadInto({ directory, limits, exchangeTypes, logger, vhosts }) {
+      const target = { directory, limits, exchangeTypes, logger, vhost: (name: string) => vhosts.get(name) };
+      // A queue that was changed since the last start must not keep the broker down.
+      await importDefinitions(target, definitions, { keepsConflicts: true }).catch(explain);
+    },
+  };
+}

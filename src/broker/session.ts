@@ -1,12 +1,38 @@
 import { AmqpError } from "../message/errors.ts";
+import type { FieldTable } from "../message/field-value.ts";
 import { isReached, type User } from "./access/entries.ts";
 import type { Rights } from "./access/rights.ts";
 import { Channel, type ChannelSink } from "./channel/channel.ts";
 import type { Queue } from "./queue/queue.ts";
 import type { VirtualHost } from "./virtual-host.ts";
 
+/** What a client and the broker agreed on at login. A protocol leaves out what it does not have. */
+export interface Terms {
+  readonly protocol: string;
+  readonly mechanism: string;
+  readonly properties: FieldTable;
+  readonly heartbeatSeconds: number;
+  readonly frameMax?: number;
+  readonly channelMax?: number;
+}
+
+export interface ClientDetails extends Terms {
+  readonly host: string;
+  readonly port: number;
+  readonly peerHost: string;
+  readonly peerPort: number;
+  readonly isTls: boolean;
+  /** It has tried to publish during an alarm. */
+  readonly isBlocked: boolean;
+  readonly receivedBytes: number;
+  readonly sentBytes: number;
+}
+
 /** The protocol's end of a session. */
 export interface SessionClient {
+  /** Both ends of its socket. */
+  readonly name: string;
+  describe(): ClientDetails;
   /** Tells the client why, and closes its connection. */
   close(reason: AmqpError): void;
 }
@@ -17,6 +43,7 @@ export class Session {
   /** As it was at login. */
   readonly user: User;
   readonly client: SessionClient | undefined;
+  readonly openedMs: number;
   rights: Rights;
   readonly channels = new Set<Channel>();
   readonly exclusiveQueues = new Set<Queue>();
@@ -26,6 +53,7 @@ export class Session {
     this.user = user;
     this.rights = rights;
     this.client = client;
+    this.openedMs = vhost.services.clock.nowMs();
   }
 
   openChannel(sink: ChannelSink): Channel {

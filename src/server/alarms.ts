@@ -35,6 +35,8 @@ async function collectGarbage(): Promise<void> {
 export class Alarms {
   /** In RabbitMQ's words. */
   reason: string | undefined;
+  /** As of the last check. */
+  diskFreeBytes = Infinity;
   readonly #shard: Shard;
   readonly #limits: AlarmLimits;
   readonly #logger: Logger;
@@ -74,7 +76,8 @@ export class Alarms {
     this.#isMemoryLow = await this.#checkMemory();
     this.#publish();
     const minBytes = this.#limits.diskFreeBytes * (this.#isDiskLow ? 1 + CLEAR_MARGIN : 1);
-    this.#isDiskLow = (await this.#shard.freeBytes()) < minBytes || this.#shard.isOutOfSpace;
+    this.diskFreeBytes = await this.#shard.freeBytes();
+    this.#isDiskLow = this.diskFreeBytes < minBytes || this.#shard.isOutOfSpace;
     this.#publish();
   }
 

@@ -1,8 +1,8 @@
 import { createServer, type Socket } from "node:net";
 import type { Peer } from "../protocols/transport/host.ts";
+import { peerOf } from "../protocols/transport/peer.ts";
 import type { ServerContext } from "./context.ts";
 import { listen, type Ports } from "./listen.ts";
-import { peerOf } from "./peer.ts";
 import type { Tls } from "./tls.ts";
 
 /** Keep-alive finds clients that vanished without a word and asked for no heartbeats. */

@@ -32,7 +32,7 @@ async function startParts(context: ServerContext): Promise<RunningBroker> {
   const clientPorts = await listenForClients(context, tls, serving.accept);
   const hasHttp = (settings.httpPort ?? settings.tls.httpPort) !== undefined;
   const httpPorts = hasHttp
-    ? await (await import("./http-listeners.ts")).listenForHttp(context, tls, shard)
+    ? await (await import("./http-listeners.ts")).listenForHttp(context, tls, serving, clientPorts)
     : undefined;
 
   const close = (): Promise<void> => lifecycle.stop();

@@ -71,6 +71,10 @@ export class Tls {
     return new Tls(context, await readCredentials(context.settings.tls));
   }
 
+  get certificateExpiresMs(): number {
+    return Date.parse(new X509Certificate(this.#credentials.cert as Buffer).validTo);
+  }
+
   createServer(options: ServerOpts, accept: (socket: Socket, certificateName: string | undefined) => void): Server {
     const { ca, loginFrom } = this.#context.settings.tls;
     const server = createServer({ ...options, ...this.#options(), requestCert: ca !== undefined }, (socket) =>

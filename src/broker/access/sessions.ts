@@ -39,6 +39,14 @@ export class Sessions {
     if (this.#byUser.get(session.user.name)?.sessions.delete(session) && session.client) this.#connectionCount--;
   }
 
+  get connectionCount(): number {
+    return this.#connectionCount;
+  }
+
+  connections(): Session[] {
+    return [...this.#byUser.keys()].flatMap((user) => this.connectionsOf(user));
+  }
+
   connectionsOf(user: string): Session[] {
     return [...(this.#byUser.get(user)?.sessions ?? [])].filter((session) => session.client);
   }

@@ -9,6 +9,7 @@ import type { Queue } from "../queue/queue.ts";
 import { Outcome } from "../routing/target.ts";
 import type { Services } from "../services.ts";
 import type { Session } from "../session.ts";
+import { Counter, count, newTraffic } from "../stats/traffic.ts";
 import { type ConfirmSink, Confirms } from "./confirms.ts";
 import { Deliveries, type Outlet, type Verdict } from "./deliveries.ts";
 import { generateName, generateReplyName } from "./names.ts";
@@ -38,10 +39,20 @@ export interface Fetched {
   readonly remaining: number;
 }
 
+export interface ChannelStatus {
+  readonly prefetch: number;
+  readonly sharedPrefetch: number;
+  readonly unacked: number;
+  /** Undefined unless it is in confirm mode. */
+  readonly unconfirmed: number | undefined;
+  readonly transaction: Transaction | undefined;
+}
+
 /** What a channel means, for every protocol. Methods throw an `AmqpError` to refuse. */
 export class Channel {
   readonly topology: Topology;
-  readonly #session: Session;
+  readonly session: Session;
+  readonly traffic = newTraffic();
   readonly #services: Services;
   readonly #sink: ChannelSink;
   readonly #publisher: Publisher;
@@ -52,28 +63,47 @@ export class Channel {
   #isClosed = false;
 
   constructor(session: Session, sink: ChannelSink) {
-    this.#session = session;
+    this.session = session;
     this.#services = session.vhost.services;
     this.#sink = sink;
     this.topology = new Topology(session);
-    this.#publisher = new Publisher(session, {
+    this.#publisher = new Publisher(session, this.traffic, {
       returned: (message) => {
         this.#confirms?.flush();
         sink.returned(message);
       },
     });
-    this.#deliveries = new Deliveries(this.#services, sink);
+    this.#deliveries = new Deliveries(this, sink);
   }
 
-  /** Returns the `Outcome`, which in a transaction has no bit set yet. */
+  get id(): number {
+    return this.#sink.channelId;
+  }
+
+  get consumers(): ReadonlyMap<ByteString, Consumer> {
+    return this.#deliveries.consumers;
+  }
+
+  status(): ChannelStatus {
+    return {
+      prefetch: this.#prefetch,
+      sharedPrefetch: this.#deliveries.sharedPrefetch,
+      unacked: this.#deliveries.unackedCount,
+      unconfirmed: this.#confirms?.unansweredCount,
+      transaction: this.#transaction,
+    };
+  }
+
+  /** Returns an `Outcome`, which in a transaction is `unrouted` because nothing has happened yet. */
   publish(published: Message, mandatory: boolean): number {
     const message = this.#publisher.check(published);
-    const targets = this.#publisher.route(message);
+    const route = this.#publisher.route(message);
+    const targets = this.session.vhost.postman.targetsOf(route, message);
     if (this.#transaction !== undefined) {
-      this.#transaction.addPublish(message, targets, mandatory);
+      this.#transaction.addPublish(message, route.exchange, targets, mandatory);
       return Outcome.unrouted;
     }
-    const outcome = this.#publisher.deliver(message, targets, mandatory);
+    const outcome = this.#publisher.deliver(message, route.exchange, targets, mandatory);
     this.#confirms?.record(outcome);
     return outcome;
   }
@@ -95,7 +125,7 @@ export class Channel {
     try {
       queue.addConsumer(consumer, new Arguments(request.arguments, queue.label));
     } catch (error) {
-      if (isReply) this.#session.vhost.removeQueue(queue);
+      if (isReply) this.session.vhost.removeQueue(queue);
       throw error;
     }
     if (isReply) this.#publisher.replyQueueName = queue.name;
@@ -130,7 +160,9 @@ export class Channel {
     const options = { tag: "", autoAck, exclusive: false, prefetch: 0, isGet: true };
     const found = queue.get(new Consumer(queue, this.#deliveries, receiver, options));
     if (found instanceof Promise) return found.then(() => this.get(queueName, autoAck, reply));
-    if (!found) reply();
+    if (found) return undefined;
+    this.#deliveries.tally(queue, Counter.get_empty);
+    reply();
     return undefined;
   }
 
@@ -163,7 +195,10 @@ export class Channel {
 
   enableConfirms(): void {
     if (this.#transaction) throw preconditionFailed("cannot switch from tx to confirm mode");
-    this.#confirms ??= new Confirms(this.#services, this.#sink);
+    this.#confirms ??= new Confirms(this.#services, this.#sink, (accepted) => {
+      count(this.traffic, Counter.confirm, accepted);
+      count(this.session.vhost.traffic, Counter.confirm, accepted);
+    });
   }
 
   enableTransactions(): void {
@@ -187,9 +222,9 @@ export class Channel {
     transaction.reset();
     const nowMs = this.#services.clock.nowMs();
     let outcomes = 0;
-    for (const { message, targets, mandatory } of publishes) {
+    for (const { message, exchange, targets, mandatory } of publishes) {
       message.publishedMs = nowMs; // A time to live counts from the commit.
-      outcomes |= this.#publisher.deliver(message, targets, mandatory);
+      outcomes |= this.#publisher.deliver(message, exchange, targets, mandatory);
     }
     if (outcomes & Outcome.refused) {
       // What these deliveries led to was not all kept, so they must come again.
@@ -209,7 +244,7 @@ export class Channel {
 
   /** Closes the channel if a consumer of its, or a publish that awaits a commit, is no longer allowed. */
   reauthorize(): void {
-    const { rights } = this.#session;
+    const { rights } = this.session;
     try {
       for (const { queue } of this.#deliveries.consumers.values()) {
         if (queue.name === this.#publisher.replyQueueName) rights.assertMayEnter();
@@ -226,7 +261,7 @@ export class Channel {
   close(): void {
     if (this.#isClosed) return;
     this.#isClosed = true;
-    this.#session.channels.delete(this);
+    this.session.channels.delete(this);
     this.#confirms?.close();
     if (this.#services.isStopping) return;
     if (this.#transaction) this.rollback();
@@ -241,11 +276,11 @@ export class Channel {
   /** Direct reply-to is an ordinary queue that lives as long as its one consumer. */
   #openReplyQueue(request: ConsumeRequest): Queue {
     // As in RabbitMQ, no pattern need match: the queue is private, and whoever replies needs to write to amq.default.
-    this.#session.rights.assertMayEnter();
+    this.session.rights.assertMayEnter();
     if (!request.autoAck) throw preconditionFailed("reply consumer cannot acknowledge");
     if (this.#publisher.replyQueueName !== undefined) throw preconditionFailed("reply consumer already set");
     const name = generateReplyName();
     const declaration = { name, durable: false, exclusive: true, autoDelete: true, arguments: EMPTY_TABLE };
-    return this.#session.vhost.addQueue(declaration, this.#session);
+    return this.session.vhost.addQueue(declaration, this.session);
   }
 }

@@ -11,6 +11,7 @@ export interface ConfirmSink {
 export class Confirms {
   readonly #services: Services;
   readonly #sink: ConfirmSink;
+  readonly #onAccepted: (count: number) => void;
   readonly #task = new Task(() => this.#closeGroup());
   #published = 0;
   #answered = 0;
@@ -19,9 +20,14 @@ export class Confirms {
   #groupsAwaitingSync = 0;
   #isClosed = false;
 
-  constructor(services: Services, sink: ConfirmSink) {
+  constructor(services: Services, sink: ConfirmSink, onAccepted: (count: number) => void) {
     this.#services = services;
     this.#sink = sink;
+    this.#onAccepted = onAccepted;
+  }
+
+  get unansweredCount(): number {
+    return this.#published - this.#answered;
   }
 
   record(outcome: number): void {
@@ -68,6 +74,7 @@ export class Confirms {
   #send(upTo: number, accepted: boolean): void {
     if (upTo <= this.#answered) return;
     this.#sink.confirm(upTo, upTo - this.#answered > 1, accepted);
+    if (accepted) this.#onAccepted(upTo - this.#answered);
     this.#answered = upTo;
   }
 }

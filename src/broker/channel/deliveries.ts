@@ -6,9 +6,10 @@ import type { Consumer } from "../queue/consumer.ts";
 import type { Queue } from "../queue/queue.ts";
 import type { Requeue } from "../queue/retry.ts";
 import type { Services } from "../services.ts";
-import { Counter, count, newTraffic } from "../stats/traffic.ts";
+import { Counter, count, type Traffic } from "../stats/traffic.ts";
 import type { Timer } from "../timers.ts";
 import { Task } from "../turn.ts";
+import type { Channel } from "./channel.ts";
 import { type Delivery, Unacked } from "./unacked.ts";
 
 /** What a client says of a delivery. All but `ack` and `reject` requeue it. */
@@ -29,11 +30,12 @@ export function withoutBlindCopies(services: Services, message: Message): Messag
 /** The consuming half of a channel: consumers, delivery tags, prefetch and what is not yet acknowledged. */
 export class Deliveries {
   readonly consumers = new Map<ByteString, Consumer>();
-  readonly traffic = newTraffic();
+  readonly channel: Channel;
   /** The limit that `basic.qos` with `global` set. 0 for none. */
   sharedPrefetch = 0;
   readonly #services: Services;
   readonly #outlet: Outlet;
+  readonly #traffic: Traffic;
   readonly #unacked = new Unacked();
   /** Consumers that only the channel holds back, longest waiting first. */
   readonly #stalled = new Set<Consumer>();
@@ -43,8 +45,10 @@ export class Deliveries {
   #outstanding = 0;
   #outstandingOfConsumers = 0;
 
-  constructor(services: Services, outlet: Outlet) {
-    this.#services = services;
+  constructor(channel: Channel, outlet: Outlet) {
+    this.channel = channel;
+    this.#services = channel.session.vhost.services;
+    this.#traffic = channel.traffic;
     this.#outlet = outlet;
   }
 
@@ -76,7 +80,7 @@ export class Deliveries {
   }
 
   tally(queue: Queue, counter: number): void {
-    count(this.traffic, counter);
+    count(this.#traffic, counter);
     count(queue.traffic, counter);
     count(queue.vhost.traffic, counter);
   }

@@ -3,12 +3,15 @@ import { AmqpError, preconditionFailed } from "../../message/errors.ts";
 import type { Message } from "../../message/message.ts";
 import { Property, Trait } from "../../message/properties.ts";
 import { deliverAtMsOf, expirationMsOf } from "../queue/marks.ts";
+import type { Exchange } from "../routing/exchange.ts";
 import type { Postman } from "../routing/postman.ts";
 import type { Route } from "../routing/route-cache.ts";
 import { routingKeysOf } from "../routing/routing-keys.ts";
 import { Outcome, type Target } from "../routing/target.ts";
+import type { Origin } from "../routing/unroutable.ts";
 import type { Services } from "../services.ts";
 import type { Session } from "../session.ts";
+import { Counter, count, type Traffic } from "../stats/traffic.ts";
 import { withoutBlindCopies } from "./deliveries.ts";
 
 const CHECKED_TRAITS = Trait.expires | Trait.scheduled | Trait.claimsUser | Trait.wantsDirectReply | Trait.copied;
@@ -31,14 +34,18 @@ export class Publisher {
   readonly #services: Services;
   readonly #postman: Postman;
   readonly #sink: ReturnSink;
+  readonly #traffic: Traffic;
+  readonly #origin: Origin;
   /** The user is known to be allowed this one. */
   #lastRoute: Route | undefined;
 
-  constructor(session: Session, sink: ReturnSink) {
+  constructor(session: Session, traffic: Traffic, sink: ReturnSink) {
     this.#session = session;
     this.#services = session.vhost.services;
     this.#postman = session.vhost.postman;
     this.#sink = sink;
+    this.#traffic = traffic;
+    this.#origin = { user: session.user.name, connection: session.client?.name };
   }
 
   /** Returns the message as it is to be queued, or throws. */
@@ -47,19 +54,23 @@ export class Publisher {
     return message.traits & CHECKED_TRAITS ? this.#checkProperties(message) : message;
   }
 
-  route(message: Message): readonly Target[] {
+  route(message: Message): Route {
     let route = this.#lastRoute;
     if (route === undefined || route.version !== this.#postman.routes.version || !route.isFor(message)) {
       route = this.#findRoute(message);
       this.#lastRoute = route;
     }
-    return this.#postman.targetsOf(route, message);
+    return route;
   }
 
   /** Returns an `Outcome`. */
-  deliver(message: Message, targets: readonly Target[], mandatory: boolean): number {
+  deliver(message: Message, exchange: Exchange, targets: readonly Target[], mandatory: boolean): number {
     const outcome = this.#postman.deliver(targets, message);
-    if (mandatory && (outcome & Outcome.routed) === 0) this.#sink.returned(withoutBlindCopies(this.#services, message));
+    this.#tally(exchange, Counter.publish);
+    if (outcome & Outcome.routed) return outcome;
+    this.#tally(exchange, mandatory ? Counter.return_unroutable : Counter.drop_unroutable);
+    if (mandatory) this.#sink.returned(withoutBlindCopies(this.#services, message));
+    else this.#postman.unroutable.record(message, this.#origin);
     return outcome;
   }
 
@@ -73,6 +84,12 @@ export class Publisher {
 
   forgetRoute(): void {
     this.#lastRoute = undefined;
+  }
+
+  #tally(exchange: Exchange, counter: number): void {
+    count(this.#traffic, counter);
+    count(exchange.traffic, counter);
+    count(exchange.vhost.traffic, counter);
   }
 
   #findRoute(message: Message): Route {

@@ -1,6 +1,7 @@
 import { preconditionFailed } from "../../message/errors.ts";
 import type { Message } from "../../message/message.ts";
 import { MessageEditor } from "../../message/message-editor.ts";
+import type { Exchange } from "../routing/exchange.ts";
 import type { Target } from "../routing/target.ts";
 import type { Verdict } from "./deliveries.ts";
 import type { Delivery } from "./unacked.ts";
@@ -11,6 +12,7 @@ const TARGET_OVERHEAD_BYTES = 32;
 
 export interface PendingPublish {
   readonly message: Message;
+  readonly exchange: Exchange;
   readonly targets: readonly Target[];
   readonly mandatory: boolean;
 }
@@ -33,14 +35,14 @@ export class Transaction {
     this.#maxBytes = maxBytes;
   }
 
-  addPublish(message: Message, targets: readonly Target[], mandatory: boolean): void {
+  addPublish(message: Message, exchange: Exchange, targets: readonly Target[], mandatory: boolean): void {
     this.#bytes += message.totalBytes + PUBLISH_OVERHEAD_BYTES + targets.length * TARGET_OVERHEAD_BYTES;
     if (this.#bytes > this.#maxBytes) {
       throw preconditionFailed(`transaction is larger than configured max size ${this.#maxBytes}`);
     }
     // A copy, or each small message would keep a whole read buffer alive, unseen by the limit.
     this.#editor ??= new MessageEditor();
-    this.publishes.push({ message: this.#editor.edit(message, {}), targets, mandatory });
+    this.publishes.push({ message: this.#editor.edit(message, {}), exchange, targets, mandatory });
   }
 
   reset(): void {

@@ -29,6 +29,7 @@ export class AmqpConnection extends Connection implements FrameSink, AmqpParent 
       send: (method) => this.phase !== "ended" && this.writer.method(0, method),
       onRefused: (error, mayTell) => (mayTell ? this.close(error) : this.end()),
       onTuned: (tuning) => this.#tune(tuning),
+      clientFor: (terms) => this.clientFor(terms),
       onOpened: (session) => this.open(session),
       onReferred: () => this.end(),
     });

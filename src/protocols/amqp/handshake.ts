@@ -1,5 +1,5 @@
 import type { User } from "../../broker/access/entries.ts";
-import type { Session } from "../../broker/session.ts";
+import type { Session, SessionClient, Terms } from "../../broker/session.ts";
 import { type ByteString, toByteString } from "../../message/block.ts";
 import { AmqpError } from "../../message/errors.ts";
 import { EMPTY_TABLE, Field, type FieldTable } from "../../message/field-value.ts";
@@ -42,6 +42,7 @@ export interface HandshakeListener {
   /** `mayTell` is false for a client that does not expect to be told. */
   onRefused(error: AmqpError, mayTell: boolean): void;
   onTuned(tuning: Tuning): void;
+  clientFor(terms: Terms): SessionClient;
   onOpened(session: Session): void;
   onReferred(): void;
 }
@@ -65,6 +66,7 @@ export class Handshake {
   #clientProperties = EMPTY_TABLE;
   #mechanism = "";
   #user: User | undefined;
+  #tuning: Tuning | undefined;
 
   constructor(host: Host, peer: Peer, listener: HandshakeListener) {
     this.#host = host;
@@ -98,11 +100,17 @@ export class Handshake {
     if (method.method === "connection.tune-ok") this.#tune(method);
     if (method.method === "connection.open" && this.#peer.refer?.(method.virtualHost)) this.#listener.onReferred();
     else if (method.method === "connection.open") {
-      const client = { close: (reason: AmqpError) => this.#listener.onRefused(reason, true) };
+      const client = this.#listener.clientFor(this.#terms());
       this.#listener.onOpened(this.#host.broker.openSession(method.virtualHost, this.#user as User, client));
       this.#listener.send({ method: "connection.open-ok", knownHosts: "" });
     }
     return undefined;
+  }
+
+  #terms(): Terms {
+    const { heartbeat: heartbeatSeconds, frameMax, channelMax } = this.#tuning as Tuning;
+    const login = { mechanism: this.#mechanism, properties: this.#clientProperties };
+    return { protocol: "AMQP 0-9-1", ...login, heartbeatSeconds, frameMax, channelMax };
   }
 
   #greet(method: Method): void {
@@ -151,6 +159,7 @@ export class Handshake {
     assertInRange("frame_max", tuning.frameMax, FRAME_MIN_BYTES, FRAME_MAX_BYTES);
     assertInRange("channel_max", tuning.channelMax, 1, this.#host.broker.limits.channelsPerConnection);
     this.#expected = "connection.open";
+    this.#tuning = tuning;
     this.#listener.onTuned(tuning);
   }
 }

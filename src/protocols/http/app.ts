@@ -2,11 +2,13 @@ import type { RequestListener } from "node:http";
 import { getRequestListener, type HttpBindings } from "@hono/node-server";
 import { type Context, Hono } from "hono";
 import { cors } from "hono/cors";
+import { auth } from "hono/utils/basic-auth";
 import { BODY_MAX_BYTES, readJson } from "./body.ts";
 import { consoleFile } from "./console-files.ts";
 import { HttpError, notFound, refusalOf } from "./errors.ts";
 import type { HttpOptions } from "./http-server.ts";
-import { authorize, identify } from "./login.ts";
+import { authorize, logIn } from "./login.ts";
+import { LoginCookies } from "./login-cookies.ts";
 import type { ManagedNode } from "./managed-node.ts";
 import { isListedOrigin, type Screening, screenRequest } from "./request-guard.ts";
 import type { Route } from "./route.ts";
@@ -20,14 +22,33 @@ function pathOf(target: string): string {
   return path.replace(/^(\/api\/exchanges\/[^/]+)\/\//, "$1/amq.default/").replace(/(?<=.)\/$/, "");
 }
 
-async function answer(node: ManagedNode, route: Route, context: Context<Env>): Promise<Response> {
-  const request = context.req.raw;
-  const user = await identify(node, request, context.var.peer);
-  const privileges = authorize(node, user, route.needs);
+/** A stranger's body is not read, unless it is what logs the stranger in. */
+async function admit(node: ManagedNode, cookies: LoginCookies, route: Route, context: Context<Env>) {
+  const { peer } = context.var;
   const maxBytes = route.bodyMaxBytes?.(node) ?? BODY_MAX_BYTES;
-  const body = route.body && (await readJson(context.env.incoming, route.body, maxBytes));
+  const readBody = async (): Promise<unknown> => route.body && readJson(context.env.incoming, route.body, maxBytes);
+  if (route.credentialsIn) {
+    const body = await readBody();
+    const user = await logIn(node, route.credentialsIn(body), peer);
+    return { user, privileges: authorize(node, user, route.needs), body };
+  }
+  const given = auth(context.req.raw);
+  const remembered = given ? undefined : cookies.userOf(context.req.raw, peer.isLoopback);
+  const user = remembered ?? (await logIn(node, given ?? route.anonymousAs?.(peer), peer));
+  return { user, privileges: authorize(node, user, route.needs), body: await readBody() };
+}
+
+async function answer(
+  node: ManagedNode,
+  cookies: LoginCookies,
+  route: Route,
+  context: Context<Env>,
+): Promise<Response> {
+  const request = context.req.raw;
+  const { user, privileges, body } = await admit(node, cookies, route, context);
   const query = new URL(request.url).searchParams;
-  const result = await route.handle({ node, user, privileges, params: context.req.param(), query, body, request });
+  const params = context.req.param();
+  const result = await route.handle({ node, user, privileges, params, query, body, request, cookies });
   if (result instanceof Response) return result;
   return result === undefined ? new Response(null, { status: 204 }) : Response.json(result);
 }
@@ -45,6 +66,7 @@ function refuse(node: ManagedNode, error: unknown, { req }: Context<Env>): Respo
 
 export function createApp(node: ManagedNode, { allowedOrigins }: HttpOptions): RequestListener {
   const app = new Hono<Env>({ getPath: (_request, options) => pathOf(options?.env?.incoming.url ?? "/") });
+  const cookies = new LoginCookies(node);
   app.use((context, next) => {
     const { incoming, outgoing } = context.env;
     const { refusal, peer } = screenRequest(incoming, allowedOrigins);
@@ -60,7 +82,7 @@ export function createApp(node: ManagedNode, { allowedOrigins }: HttpOptions): R
 
   app.get("/", () => consoleFile("index.html"));
   app.get("/console/:name", (context) => consoleFile(context.req.param("name")));
-  for (const route of ROUTES) app.on(route.method, route.path, (context) => answer(node, route, context));
+  for (const route of ROUTES) app.on(route.method, route.path, (context) => answer(node, cookies, route, context));
   for (const [path, routes] of methodsByPath()) {
     app.all(path, () => new Response(null, { status: 405, headers: { allow: routes.join(", ") } }));
   }

@@ -1,10 +1,8 @@
-import { runInNewContext } from "node:vm";
 import { Pacer } from "../../broker/pacer.ts";
-import { badRequest, HttpError } from "./errors.ts";
+import { HttpError } from "./errors.ts";
 import type { Call } from "./route.ts";
 
 const PAGE_SIZE = { usual: 100, max: 500 } as const;
-const PATTERN_MAX_MS = 100;
 const PIECE_CHARACTERS = 64 * 1024;
 
 export const COLUMNS_QUERY = { columns: "The fields to return, separated by commas. A dot reaches into an object." };
@@ -52,15 +50,13 @@ function compare(a: unknown, b: unknown): number {
   return (a as string) < (b as string) ? -1 : Number((a as string) > (b as string));
 }
 
-function matchNames(names: string[], query: URLSearchParams): boolean[] {
+async function nameTestOf({ node, query }: Call): Promise<(name: string) => boolean> {
   const wanted = query.get("name") ?? "";
-  if (query.get("use_regex") !== "true") return names.map((name) => name.toLowerCase().includes(wanted.toLowerCase()));
-  try {
-    const context = { names, pattern: new RegExp(wanted, "i") };
-    return runInNewContext("names.map((name) => pattern.test(name))", context, { timeout: PATTERN_MAX_MS });
-  } catch (error) {
-    throw badRequest(`name is not a usable regular expression: ${(error as Error).message}`);
-  }
+  if (query.get("use_regex") !== "true") return (name) => name.toLowerCase().includes(wanted.toLowerCase());
+  const { patterns } = node.directory;
+  await patterns.check(`(?i)${wanted}`);
+  const pattern = patterns.compile(`(?i)${wanted}`);
+  return (name) => pattern.test(name);
 }
 
 function readPaging(query: URLSearchParams, count: number): { page: number; size: number } | undefined {
@@ -98,35 +94,48 @@ export function streamText(pacer: Pacer, contentType: string, parts: Iterator<st
   return new Response(body, { headers: { "content-type": contentType } });
 }
 
-function* arrayParts<Item>(items: readonly Item[], show: (item: Item) => unknown, counts?: object): Iterator<string> {
-  yield counts ? `${JSON.stringify(counts).slice(0, -1)},"items":[` : "[";
-  for (const [index, item] of items.entries()) yield (index > 0 ? "," : "") + JSON.stringify(show(item));
-  yield counts ? "]}" : "]";
+/** Answers with an array, or with an object that has it as `items` beside the fields of `around`. */
+export function jsonArray<Item>(
+  { node }: Call,
+  items: readonly Item[],
+  show: (item: Item) => unknown,
+  around?: object,
+): Response {
+  function* parts(): Iterator<string> {
+    yield around ? `${JSON.stringify(around).slice(0, -1)},"items":[` : "[";
+    for (const [index, item] of items.entries()) yield (index > 0 ? "," : "") + JSON.stringify(show(item));
+    yield around ? "]}" : "]";
+  }
+  return streamText(new Pacer(node.clock), "application/json", parts());
 }
 
 /**
  * Answers with a list, filtered, sorted and paged as `LIST_QUERY` says. Unless it is sorted, the items keep their
- * order, and only those that are sent are described.
+ * order, and only those that are sent are prepared and described.
  */
 export async function list<Item extends object>(
-  { node, query }: Call,
+  call: Call,
   items: Iterable<Item>,
   describe: (item: Item) => object,
   nameOf: (item: Item) => string = (item) => (item as { name?: string }).name ?? "",
+  prepare?: (items: readonly Item[]) => Promise<void>,
 ): Promise<Response> {
+  const { node, query } = call;
   const pacer = new Pacer(node.clock);
   const all = [...items];
-  const matches = query.get("name") ? matchNames(all.map(nameOf), query) : undefined;
-  let rows = (matches ? all.filter((_, index) => matches[index]) : all).map((item) => () => describe(item));
+  let rows = all;
+  if (query.get("name")) {
+    const test = await nameTestOf(call);
+    const matches = await pacer.map(all, (item) => test(nameOf(item)));
+    rows = all.filter((_, index) => matches[index]);
+  }
   const paging = readPaging(query, rows.length);
 
   const sortPath = query.get("sort")?.split(".");
   if (sortPath) {
-    const keyed = await pacer.map(rows, (row) => {
-      const fields = row();
-      return { fields, key: fieldAt(fields, sortPath) };
-    });
-    rows = keyed.sort((a, b) => compare(a.key, b.key)).map((row) => () => row.fields);
+    await prepare?.(rows);
+    const keyed = await pacer.map(rows, (item) => ({ item, key: fieldAt(describe(item), sortPath) }));
+    rows = keyed.sort((a, b) => compare(a.key, b.key)).map(({ item }) => item);
   }
   if (query.get("sort_reverse") === "true") rows.reverse();
 
@@ -140,8 +149,8 @@ export async function list<Item extends object>(
     page_count: Math.ceil(rows.length / paging.size),
   };
   const narrow = columnsOf(query);
-  const parts = arrayParts(shown, (row) => narrow(row()), counts);
-  return streamText(pacer, "application/json", parts);
+  await prepare?.(shown);
+  return jsonArray(call, shown, (item) => narrow(describe(item)), counts);
 }
 
 export function byName<Item extends { readonly name: string }>(items: Iterable<Item>): Item[] {

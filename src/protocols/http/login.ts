@@ -1,17 +1,14 @@
-import { auth } from "hono/utils/basic-auth";
 import type { User } from "../../broker/access/entries.ts";
 import { Privileges } from "../../broker/access/privileges.ts";
+import type { Peer } from "../transport/host.ts";
 import { notAuthorised, notLoggedIn } from "./errors.ts";
 import type { ManagedNode } from "./managed-node.ts";
-import type { Screening } from "./request-guard.ts";
-import type { Needs } from "./route.ts";
+import type { NameAndPassword, Needs } from "./route.ts";
 
-/** Who is calling. Throws unless the request proves it. */
-export async function identify(node: ManagedNode, request: Request, peer: Screening["peer"]): Promise<User> {
-  const given = auth(request);
-  if (given === undefined) throw notLoggedIn();
-  const credentials = { username: given.username, password: Buffer.from(given.password) };
-  const user = await node.directory.authenticator.logIn(credentials, peer);
+/** Throws unless the password is right, and the user may log in from there. */
+export async function logIn(node: ManagedNode, given: NameAndPassword | undefined, peer: Peer): Promise<User> {
+  const credentials = given && { username: given.username, password: Buffer.from(given.password) };
+  const user = credentials && (await node.directory.authenticator.logIn(credentials, peer));
   if (user === undefined) throw notLoggedIn();
   return user;
 }

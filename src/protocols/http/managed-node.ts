@@ -4,7 +4,16 @@ import type { Clock } from "../../broker/clock.ts";
 import type { Limits } from "../../broker/limits.ts";
 import type { Logger } from "../../broker/logger.ts";
 import type { Session } from "../../broker/session.ts";
+import type { Statistics } from "../../broker/stats/statistics.ts";
 import type { VirtualHost } from "../../broker/virtual-host.ts";
+
+export interface Listener {
+  /** In RabbitMQ's words: `amqp`, `amqp/ssl`, `http` or `https`. */
+  readonly protocol: string;
+  readonly host: string;
+  readonly port: number;
+  readonly isTls: boolean;
+}
 
 /** All that the HTTP API knows of the process it manages. Its virtual hosts may belong to several brokers. */
 export interface ManagedNode {
@@ -12,8 +21,16 @@ export interface ManagedNode {
   readonly version: string;
   readonly clock: Clock;
   readonly logger: Logger;
-  readonly limits: Limits;
+  readonly limits: Limits & { readonly memoryBytes: number; readonly diskFreeBytes: number };
   readonly directory: Directory;
+  readonly statistics: Statistics;
+  readonly listeners: readonly Listener[];
+  readonly exchangeTypes: readonly string[];
+  readonly memoryUsedBytes: number;
+  /** Infinity if nothing is kept on a disk of this machine. */
+  readonly diskFreeBytes: number;
+  /** Undefined without TLS. */
+  readonly certificateExpiresMs: number | undefined;
   /** Why publishers are blocked, if they are. */
   readonly alarm: string | undefined;
   vhost(name: string): VirtualHost | undefined;

@@ -1,6 +1,8 @@
 import type { IncomingMessage } from "node:http";
-import { BlockList, isIP, isIPv6 } from "node:net";
+import { isIP } from "node:net";
 import { hostname } from "node:os";
+import type { Peer } from "../transport/host.ts";
+import { peerOf } from "../transport/peer.ts";
 
 const FORWARDING_HEADERS = [
   "forwarded",
@@ -11,15 +13,11 @@ const FORWARDING_HEADERS = [
   "via",
 ];
 
-const LOOPBACK = new BlockList();
-LOOPBACK.addSubnet("127.0.0.0", 8);
-LOOPBACK.addAddress("::1", "ipv6");
-
 export interface Screening {
   /** Why the request must not be served, if it must not. */
   readonly refusal: string | undefined;
   /** `isLoopback` is false behind a proxy, even one on this machine. */
-  readonly peer: { readonly name: string; readonly address: string; readonly isLoopback: boolean };
+  readonly peer: Peer;
 }
 
 function parseUrl(text: string): URL | undefined {
@@ -54,11 +52,11 @@ function foreignPageOf(request: IncomingMessage, allowedOrigins: readonly string
 
 /** Keeps foreign web pages out, and says where a request or a WebSocket upgrade really comes from. */
 export function screenRequest(request: IncomingMessage, allowedOrigins: readonly string[]): Screening {
-  const { remoteAddress: address = "", remotePort } = request.socket;
+  const direct = peerOf(request.socket);
   const { host } = request.headers;
   const isForwarded = FORWARDING_HEADERS.some((name) => name in request.headers);
-  const isLoopback = !isForwarded && LOOPBACK.check(address, isIPv6(address) ? "ipv6" : "ipv4");
-  const peer = { name: `${address}:${remotePort}`, address, isLoopback };
+  const isLoopback = !isForwarded && direct.isLoopback;
+  const peer = { ...direct, isLoopback };
 
   // Only a local caller is trusted with more than its password earns, so only there does a false name gain anything.
   if (isLoopback && host !== undefined && !isOwnHost(host, allowedOrigins)) {

@@ -1,12 +1,14 @@
 import type { GenericSchema } from "valibot";
 import type { User } from "../../broker/access/entries.ts";
 import type { Privileges, Tag } from "../../broker/access/privileges.ts";
+import type { Peer } from "../transport/host.ts";
+import type { LoginCookies } from "./login-cookies.ts";
 import type { ManagedNode } from "./managed-node.ts";
 
 /** The tag that a user needs, or one that includes it. */
 export type Needs = Tag;
 
-type ParamsOf<Path extends string> = Path extends `${string}:${infer Rest}`
+export type ParamsOf<Path extends string> = Path extends `${string}:${infer Rest}`
   ? Rest extends `${infer Name}/${infer Tail}`
     ? Record<Name, string> & ParamsOf<Tail>
     : Record<Rest, string>
@@ -20,6 +22,12 @@ export interface Call<Params = unknown, Body = unknown> {
   readonly query: URLSearchParams;
   readonly body: Body;
   readonly request: Request;
+  readonly cookies: LoginCookies;
+}
+
+export interface NameAndPassword {
+  readonly username: string;
+  readonly password: string;
 }
 
 /** One endpoint. The router and the OpenAPI description are both made from these. */
@@ -34,6 +42,10 @@ export interface Route<Path extends string = string, Body = unknown> {
   readonly body?: GenericSchema<unknown, Body>;
   /** For a body that may be larger than the usual mebibyte. */
   bodyMaxBytes?(node: ManagedNode): number;
+  /** For a route that logs its caller in from its body. That is then read before anyone is known, so it must be small. */
+  credentialsIn?(body: Body): NameAndPassword;
+  /** Who a caller is taken for that gives neither a password nor a cookie. */
+  anonymousAs?(peer: Peer): NameAndPassword | undefined;
   /** Returns, or resolves to, a `Response`, a value to send as JSON, or undefined for 204. */
   handle(call: Call<ParamsOf<Path>, Body>): unknown;
 }

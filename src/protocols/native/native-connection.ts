@@ -2,7 +2,7 @@ import type { Session } from "../../broker/session.ts";
 import { Block } from "../../message/block.ts";
 import { AmqpError } from "../../message/errors.ts";
 import { Connection } from "../transport/connection.ts";
-import { inRange, shortText } from "./fields.ts";
+import { inRange, shortText, tableFromWire } from "./fields.ts";
 import { identify } from "./login.ts";
 import { NativeChannel } from "./native-channel.ts";
 import { refusalOf } from "./refusals.ts";
@@ -135,7 +135,14 @@ export class NativeConnection extends Connection {
     const user = await identify(login, this.peer, this.host);
     if (this.phase !== "handshake") return;
     if (this.peer.refer?.(vhost)) return this.end();
-    this.open(broker.openSession(vhost, user, this));
+    const mechanism = login.username === "" ? "EXTERNAL" : "PLAIN";
+    const terms = {
+      protocol: "Leveret",
+      mechanism,
+      properties: tableFromWire(login.clientProperties),
+      heartbeatSeconds,
+    };
+    this.open(broker.openSession(vhost, user, this.clientFor(terms)));
     const { messageBytes: maxMessageBytes, channelsPerConnection: maxChannels } = broker.limits;
     this.#reader.payloadMaxBytes = maxMessageBytes + FIELDS_MAX_BYTES;
     this.link.startHeartbeat(heartbeatSeconds * 1000);

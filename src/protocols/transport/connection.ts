@@ -1,4 +1,4 @@
-import type { Session } from "../../broker/session.ts";
+import type { Session, SessionClient, Terms } from "../../broker/session.ts";
 import type { Block } from "../../message/block.ts";
 import { AmqpError } from "../../message/errors.ts";
 import { HeldFrames } from "./held-frames.ts";
@@ -120,6 +120,26 @@ export abstract class Connection implements ClientConnection, LinkListener, Chan
       this.causeId = causeId;
       if (error !== undefined) this.fail(channelId, error);
       this.#proceed(channelId);
+    };
+  }
+
+  /** This connection as its session sees it. */
+  protected clientFor(terms: Terms): SessionClient {
+    const { address, port, local } = this.peer;
+    return {
+      name: `${this.peer.name} -> ${local.address}:${local.port}`,
+      close: (reason) => this.close(reason),
+      describe: () => ({
+        host: local.address,
+        port: local.port,
+        peerHost: address,
+        peerPort: port,
+        isTls: local.isTls,
+        isBlocked: this.#blocked.size > 0,
+        receivedBytes: this.link.receivedBytes,
+        sentBytes: this.output.sentBytes,
+        ...terms,
+      }),
     };
   }
 

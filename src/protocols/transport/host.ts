@@ -28,6 +28,9 @@ export interface Peer {
   /** Its address and port, for logs. */
   readonly name: string;
   readonly address: string;
+  readonly port: number;
+  /** The end of its socket that it connected to. */
+  readonly local: { readonly address: string; readonly port: number; readonly isTls: boolean };
   readonly isLoopback: boolean;
   /** The user that its TLS certificate names, if it has one from a trusted authority. */
   readonly certificateName?: string | undefined;

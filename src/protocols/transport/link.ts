@@ -25,6 +25,7 @@ export class Link implements HeartbeatPeer {
   readonly output: Output;
   listener: LinkListener;
   readCount = 0;
+  receivedBytes = 0;
   readonly #socket: Duplex;
   readonly #host: Host;
   #pauses = 0;
@@ -126,6 +127,7 @@ export class Link implements HeartbeatPeer {
 
   #onData(bytes: Buffer): void {
     this.readCount++;
+    this.receivedBytes += bytes.length;
     this.listener.onData(bytes);
     const { isCongested, backlogBytes } = this.output;
     if (!isCongested) return;

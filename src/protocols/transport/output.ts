@@ -16,6 +16,7 @@ export class Output {
   /** The memory that unsent output holds. */
   backlogBytes = 0;
   writeCount = 0;
+  sentBytes = 0;
   readonly #socket: Duplex;
   readonly #pool: BlockPool;
   readonly #turn: Turn;
@@ -83,7 +84,11 @@ export class Output {
     this.writeCount++;
     if (!socket.writable) return;
     if (parts.length > 0) socket.cork();
-    for (const part of parts) socket.write(part);
+    for (const part of parts) {
+      this.sentBytes += part.length;
+      socket.write(part);
+    }
+    this.sentBytes += last.length;
     socket.write(last, (error) => error || this.#afterWrite(blocks, bytes));
     if (parts.length > 0) socket.uncork();
   }

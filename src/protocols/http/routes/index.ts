@@ -1,7 +1,25 @@
 import { type Route, route } from "../route.ts";
+import { BINDING_ROUTES } from "./bindings.ts";
+import { CONNECTION_ROUTES } from "./connections.ts";
+import { EXCHANGE_ROUTES } from "./exchanges.ts";
+import { HEALTH_ROUTES } from "./health.ts";
+import { LOGIN_ROUTES } from "./login.ts";
+import { MESSAGE_ROUTES } from "./messages.ts";
+import { METRICS_ROUTES } from "./metrics.ts";
+import { OVERVIEW_ROUTES } from "./overview.ts";
+import { QUEUE_ROUTES } from "./queues.ts";
 
 /** Every endpoint. Where two paths fit a request, the first wins. */
 export const ROUTES: readonly Route[] = [
+  ...LOGIN_ROUTES,
+  ...OVERVIEW_ROUTES,
+  ...HEALTH_ROUTES,
+  ...METRICS_ROUTES,
+  ...CONNECTION_ROUTES,
+  ...EXCHANGE_ROUTES,
+  ...QUEUE_ROUTES,
+  ...MESSAGE_ROUTES,
+  ...BINDING_ROUTES,
   route({
     method: "GET",
     path: "/api/openapi.json",

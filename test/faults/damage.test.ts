@@ -135,6 +135,24 @@ describe("the journal", () => {
     expect(await contentsOf(dataDir, [...QUEUES, "spare-2"])).toEqual({ ...WHOLE, "spare-2": [] });
   });
 
+  test.for([
+    { blow: "removed", cutAt: undefined },
+    { blow: "cut to its header", cutAt: () => 4096 },
+    { blow: "cut between two batches", cutAt: (at) => at - (at % 4096) },
+    { blow: "cut inside a batch", cutAt: (at) => at },
+  ])("a last file that is $blow stops the start", async ({ cutAt }) => {
+    const dataDir = await crashedFolder();
+    const path = filesOf(dataDir, "journal").find((each) => readFileSync(each).includes("<journal 2>"));
+    const size = cutAt?.(readFileSync(path).indexOf("<journal 2>"));
+    // The empty one that was made ready to follow it must not be what gives the loss away.
+    for (const later of filesOf(dataDir, "journal").filter((each) => each > path)) rmSync(later);
+    if (size === undefined) rmSync(path);
+    else truncateSync(path, size);
+    const { contents, consequences } = await refusedThenRepaired(dataDir, `${path} is damaged at offset ${size ?? 0}`);
+    expect(contents.orders).toEqual([...series("chunk", 300), ...(size > 4096 ? ["<journal 1>"] : [])]);
+    expect(consequences.join()).toContain(`missing part of ${path} is lost`);
+  });
+
   test("without its files, the chunks are kept", async () => {
     const dataDir = await crashedFolder();
     for (const path of filesOf(dataDir, "journal")) rmSync(path);
@@ -200,6 +218,18 @@ describe("the catalog", () => {
       expect(readFileSync(join(originalsFolder, "catalog.db-wal")).length).toBe(log.length);
     }
   });
+});
+
+test.for([
+  { row: "a virtual host", text: '{"name":"/"', isUserMade: false },
+  { row: "the only administrator", text: '"administrator"', isUserMade: true },
+])("damage to $row in the directory stops the start, and a repair loses no message", async ({ text, isUserMade }) => {
+  const dataDir = await crashedFolder();
+  await (await startBroker({ dataDir })).close();
+  const { path } = damageText(dataDir, "directory.db", text);
+  const { contents, consequences } = await refusedThenRepaired(dataDir, `${path} is damaged at offset`);
+  expect(contents).toEqual(WHOLE);
+  expect(consequences.join().includes("makes the default user")).toBe(isUserMade);
 });
 
 describe("a chunk", () => {

@@ -3,8 +3,10 @@ import { NoSpaceError } from "../backend.ts";
 import { type File, type FileSystem, mayRunOutOfSpace, zeros } from "./file-system.ts";
 import {
   BATCH_HEADER_BYTES,
+  decodeFileHeader,
   encodeBatchHeader,
   encodeFileHeader,
+  HANDOVER_NUMBER,
   JOURNAL_NAMES,
   PAGE_BYTES,
   paddedBatchBytes,
@@ -47,7 +49,7 @@ export class JournalFile {
       const size = await file.size();
       if (size > usualBytes) await file.truncate(usualBytes);
       const kept = Math.max(1, Math.floor(Math.min(size, usualBytes) / PAGE_BYTES)) * PAGE_BYTES;
-      const filledBytes = Math.max(kept, Math.min(INITIAL_BYTES, usualBytes));
+      const filledBytes = Math.max(kept, 2 * PAGE_BYTES, Math.min(INITIAL_BYTES, usualBytes));
       await mayRunOutOfSpace(async () => {
         if (filledBytes > kept) await file.write(zeros(filledBytes - kept), kept);
         await file.write([encodeFileHeader(generation, salt)], 0);
@@ -61,8 +63,25 @@ export class JournalFile {
     }
   }
 
+  /** Opens a file that has been replayed, to go on at `offset`. That needs no room on the disk. */
+  static async resume(files: FileSystem, generation: number, offset: number, usualBytes: number): Promise<JournalFile> {
+    const name = JOURNAL_NAMES.of(generation);
+    const file = await files.open(name, "synced");
+    try {
+      const page = Buffer.alloc(PAGE_BYTES);
+      await file.read(page, 0);
+      const salt = decodeFileHeader(page, generation, files.pathOf(name));
+      const filledBytes = Math.floor((await file.size()) / PAGE_BYTES) * PAGE_BYTES;
+      return Object.assign(new JournalFile(file, generation, salt, filledBytes, usualBytes), { offset });
+    } catch (error) {
+      await file.close();
+      throw error;
+    }
+  }
+
+  /** One page is always kept for the handover. */
   hasRoomFor(records: Buffer): boolean {
-    return this.offset + paddedBatchBytes(records.length) <= this.filledBytes;
+    return this.offset + paddedBatchBytes(records.length) + PAGE_BYTES <= this.filledBytes;
   }
 
   async makeRoomFor(records: Buffer): Promise<void> {
@@ -71,17 +90,26 @@ export class JournalFile {
 
   /** There must be room. */
   async write(number: number, records: Buffer, inline: boolean): Promise<void> {
-    if (this.#fillFailure !== undefined) throw this.#fillFailure;
-    const length = paddedBatchBytes(records.length);
-    const padding = zeros(length - BATCH_HEADER_BYTES - records.length);
-    await this.#file.write([encodeBatchHeader(number, records, this.#salt), records, ...padding], this.offset, inline);
-    this.offset += length;
+    await this.#writeBatch(number, records, inline);
     this.#fillAhead();
+  }
+
+  /** Records that the next file exists, and will hold all later batches. */
+  handOver(): Promise<void> {
+    return this.#writeBatch(HANDOVER_NUMBER, Buffer.alloc(0), false);
   }
 
   async close(): Promise<void> {
     await this.#filling?.catch(() => {});
     await this.#file.close();
+  }
+
+  async #writeBatch(number: number, records: Buffer, inline: boolean): Promise<void> {
+    if (this.#fillFailure !== undefined) throw this.#fillFailure;
+    const length = paddedBatchBytes(records.length);
+    const padding = zeros(length - BATCH_HEADER_BYTES - records.length);
+    await this.#file.write([encodeBatchHeader(number, records, this.#salt), records, ...padding], this.offset, inline);
+    this.offset += length;
   }
 
   #fillAhead(): void {

@@ -6,6 +6,9 @@ import { NumberedNames } from "./file-system.ts";
  * A journal file is a header page, then batches, each padded to whole pages so that no synced page is written again.
  * Files are reused, so checksums are salted anew for each use: neither an old batch nor a message body can pass for one.
  * A batch is written only once the one before it is synced, so a valid batch vouches for all with lower numbers.
+ *
+ * The end cannot go missing unnoticed. At least one page follows the last batch, so a file that ends sooner was cut.
+ * Before the next file gets a batch, that page becomes a handover: a batch header with the number 0.
  */
 export const PAGE_BYTES = 4096;
 export const JOURNAL_NAMES = new NumberedNames("journal-");
@@ -14,6 +17,7 @@ const MAGIC = "LVRTJRNL";
 const FILE_HEADER = { versionAt: 8, saltAt: 12, generationAt: 16, checksumAt: 24 } as const;
 const BATCH_HEADER = { numberAt: 0, lengthAt: 8, recordsChecksumAt: 12, saltAt: 16, checksumAt: 20 } as const;
 export const BATCH_HEADER_BYTES = 24;
+export const HANDOVER_NUMBER = 0;
 
 export interface BatchHeader {
   readonly number: number;

@@ -2,26 +2,20 @@ import type { Logger } from "../../broker/logger.ts";
 import { DamageError, type JournalPosition } from "../backend.ts";
 import type { FileSystem } from "./file-system.ts";
 import { JOURNAL_NAMES, PAGE_BYTES } from "./journal-format.ts";
-import { findBatches } from "./journal-reader.ts";
+import { findBatches, missingFile } from "./journal-reader.ts";
 
 export type LocalPosition = readonly [generation: number, offset: number, batchNumber: number];
 
 export const FIRST_POSITION: LocalPosition = [1, PAGE_BYTES, 1];
 
-export interface ReplayEnd {
-  /** The last file that is needed. */
-  readonly generation: number;
-  readonly nextBatchNumber: number;
-}
-
-/** Reads the batches after a position, in order. Throws if one that was synced is damaged or missing. */
+/** Reads the batches after a position, and returns where the next belongs. Throws if a synced one is damaged or gone. */
 export async function replayJournal(
   files: FileSystem,
   logger: Logger,
   generations: readonly number[],
   from: JournalPosition,
   onBatch: (records: Buffer) => void,
-): Promise<ReplayEnd> {
+): Promise<LocalPosition> {
   const [firstGeneration, firstOffset, firstNumber] = from as LocalPosition;
   const pathOf = (generation: number): string => files.pathOf(JOURNAL_NAMES.of(generation));
   if (!generations.includes(firstGeneration)) {
@@ -30,6 +24,7 @@ export async function replayJournal(
   }
 
   let expected = { generation: firstGeneration, offset: firstOffset, number: firstNumber };
+  let lastGeneration = firstGeneration;
   let torn: { file: string; offset: number } | undefined;
   for (const generation of generations.filter((each) => each >= firstGeneration)) {
     const start = generation === firstGeneration ? firstOffset : PAGE_BYTES;
@@ -37,12 +32,14 @@ export async function replayJournal(
     try {
       // After a crash of the process alone, what is read here may not be on the disk yet.
       await file.sync();
-      for await (const { offset, endOffset, number, records } of findBatches(
-        file,
-        pathOf(generation),
-        generation,
-        start,
-      )) {
+      for await (const found of findBatches(file, pathOf(generation), generation, start)) {
+        if (found.kind === "cut") throw found.damage;
+        if (found.kind === "handover") {
+          if (!generations.includes(generation + 1)) throw missingFile(pathOf(generation + 1));
+          lastGeneration = generation + 1;
+          continue;
+        }
+        const { offset, endOffset, number, records } = found;
         if (number !== expected.number) {
           const isFirstOfFile = generation !== expected.generation && offset > start;
           const place = torn ?? (isFirstOfFile ? { file: pathOf(generation), offset: start } : undefined);
@@ -59,5 +56,6 @@ export async function replayJournal(
     }
   }
   if (torn) logger.warn(torn, "the last journal write was cut short before it was confirmed, and is dropped");
-  return { generation: expected.generation, nextBatchNumber: expected.number };
+  const { generation, offset, number } = expected;
+  return lastGeneration > generation ? [lastGeneration, PAGE_BYTES, number] : [generation, offset, number];
 }

@@ -36,18 +36,10 @@ export class LocalJournal implements JournalBackend {
     const names = await this.#files.list();
     const found = JOURNAL_NAMES.among(names);
     const isNew = from === undefined && found.length === 0 && CHUNK_NAMES.among(names).length === 0;
-    const position = (from ?? FIRST_POSITION) as LocalPosition;
-    const end = isNew
-      ? { generation: 0, nextBatchNumber: 1 }
-      : await replayJournal(this.#files, this.#logger, found, position, onBatch);
-    const isNeeded = (generation: number): boolean => generation >= position[0] && generation <= end.generation;
-    this.#nextBatchNumber = end.nextBatchNumber;
-    this.#generations = found.filter(isNeeded);
-    await this.#retire(found.filter((generation) => !isNeeded(generation)));
-    this.#active = await this.#ballast.rescue(() =>
-      JournalFile.prepare(this.#files, end.generation + 1, this.#fileBytes),
-    );
-    this.#generations.push(this.#active.generation);
+    if (isNew) {
+      this.#active = await JournalFile.prepare(this.#files, FIRST_POSITION[0], this.#fileBytes);
+      this.#generations = [this.#active.generation];
+    } else await this.#recover(found, (from ?? FIRST_POSITION) as LocalPosition, onBatch);
     await this.#prepareSpare();
   }
 
@@ -85,6 +77,18 @@ export class LocalJournal implements JournalBackend {
     return this.#active as JournalFile;
   }
 
+  async #recover(found: number[], from: LocalPosition, onBatch: (records: Buffer) => void): Promise<void> {
+    const [last, offset, nextBatchNumber] = await replayJournal(this.#files, this.#logger, found, from, onBatch);
+    const isNeeded = (generation: number): boolean => generation >= from[0] && generation <= last;
+    this.#nextBatchNumber = nextBatchNumber;
+    this.#generations = found.filter(isNeeded);
+    await this.#retire(found.filter((generation) => !isNeeded(generation)));
+    this.#active = await JournalFile.resume(this.#files, last, offset, this.#fileBytes);
+    // A new file leaves behind what a torn write may have left in this one. Without room for it, this one will do.
+    await this.#prepareSpare();
+    await this.#switchToSpare();
+  }
+
   async #makeRoomFor(records: Buffer): Promise<void> {
     try {
       await this.#ballast.rescue(() => this.#current.makeRoomFor(records));
@@ -97,6 +101,7 @@ export class LocalJournal implements JournalBackend {
   async #switchToSpare(): Promise<void> {
     const old = this.#current;
     if (this.#spare === undefined) return;
+    await old.handOver();
     this.#active = this.#spare;
     this.#spare = undefined;
     this.#generations.push(this.#active.generation);

@@ -1,7 +1,7 @@
 import { DamageError } from "../../backend.ts";
 import type { File, FileSystem } from "../file-system.ts";
 import { decodeBatchHeader, encodeFileHeader, JOURNAL_NAMES, PAGE_BYTES, saltOfBatch } from "../journal-format.ts";
-import { type FoundBatch, findBatches } from "../journal-reader.ts";
+import { type FoundBatch, type FoundEnd, findBatches, missingFile } from "../journal-reader.ts";
 import type { LocalPosition } from "../journal-replay.ts";
 import type { Report } from "./report.ts";
 
@@ -29,7 +29,7 @@ async function* batchesIn(
   generation: number,
   from: number,
   report: Report,
-): AsyncGenerator<FoundBatch> {
+): AsyncGenerator<FoundBatch | FoundEnd> {
   const path = files.pathOf(JOURNAL_NAMES.of(generation));
   const file = await files.open(JOURNAL_NAMES.of(generation), "read");
   try {
@@ -42,6 +42,14 @@ async function* batchesIn(
   } finally {
     await file.close();
   }
+}
+
+function noteLostEnd(damage: DamageError, report: Report): void {
+  report.damage.push(damage.message);
+  report.consequences.push(
+    `Whatever was published or declared in the missing part of ${damage.file} is lost. ` +
+      "What was acknowledged or deleted there comes back.",
+  );
 }
 
 /** Reads every intact batch after a position, or without one, every intact batch. */
@@ -61,7 +69,14 @@ export async function readJournal(
 
   for (const generation of generations.filter((each) => each >= firstGeneration)) {
     const start = generation === firstGeneration ? place.offset : PAGE_BYTES;
-    for await (const { number, offset, endOffset, records } of batchesIn(files, generation, start, report)) {
+    for await (const found of batchesIn(files, generation, start, report)) {
+      if (found.kind !== "batch") {
+        if (found.kind === "cut") noteLostEnd(found.damage, report);
+        else if (!generations.includes(generation + 1))
+          noteLostEnd(missingFile(files.pathOf(JOURNAL_NAMES.of(generation + 1))), report);
+        continue;
+      }
+      const { number, offset, endOffset, records } = found;
       nextNumber ??= number;
       if (number < nextNumber) continue;
       if (number > nextNumber) {

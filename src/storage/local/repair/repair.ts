@@ -1,18 +1,20 @@
 import { chown, copyFile, link, mkdir, mkdtemp, readdir, rename, rm, stat } from "node:fs/promises";
 import { join, resolve } from "node:path";
 import type { Clock } from "../../../broker/clock.ts";
+import type { CatalogChanges } from "../../backend.ts";
 import { DEFAULT_BUDGETS } from "../../budgets.ts";
 import { lockFolder } from "../data-folder.ts";
 import type { FileSystem } from "../file-system.ts";
 import { JournalFile } from "../journal-file.ts";
 import { JOURNAL_NAMES } from "../journal-format.ts";
+import { DIRECTORY_NAME } from "../local-directory.ts";
 import { nodeFileSystem, OWNER_ONLY, syncDirectory } from "../node-file-system.ts";
-import { CATALOG_LOG_NAME, CATALOG_NAME, SqliteCatalog } from "../sqlite-catalog.ts";
+import { CATALOG_NAME, SqliteCatalog } from "../sqlite-catalog.ts";
+import { type Mended, mendDirectory } from "./mend-directory.ts";
 import type { Report } from "./report.ts";
 import { type Survey, survey } from "./survey.ts";
 
 const WORK_FOLDER = "repairing";
-const OLD_CATALOG_NAME = "old-catalog.db";
 
 export interface Repair extends Report {
   /** Where the files are as they were. Undefined if nothing needed repair. */
@@ -54,7 +56,19 @@ async function keepOriginals(folder: string, rewritten: string[], chunkFiles: re
   return kept;
 }
 
-async function writeAnew(files: FileSystem, { oldCatalog, rows, position, batches }: Survey): Promise<void> {
+async function writeDatabase(files: FileSystem, name: string, rows: CatalogChanges): Promise<void> {
+  const database = new SqliteCatalog(files, name);
+  try {
+    await database.load();
+    await database.commit(rows);
+  } finally {
+    await database.close();
+  }
+  // Closing moves the log into the database, but keeps quiet if there was no room for that.
+  if ((await files.list()).includes(`${name}-wal`)) throw new Error(`cannot finish ${files.pathOf(name)}`);
+}
+
+async function writeJournal(files: FileSystem, { position, batches }: Survey): Promise<void> {
   const [generation, , firstNumber] = position;
   const journal = await JournalFile.prepare(files, generation, DEFAULT_BUDGETS.journalBytes);
   try {
@@ -66,44 +80,50 @@ async function writeAnew(files: FileSystem, { oldCatalog, rows, position, batche
   } finally {
     await journal.close();
   }
-  const catalog = new SqliteCatalog(files);
-  try {
-    await catalog.load();
-    await catalog.commit(rows);
-  } finally {
-    await catalog.close();
-  }
-  // Closing moves the log into the database, but keeps quiet if there was no room for that.
-  if ((await files.list()).includes(CATALOG_LOG_NAME)) throw new Error(`cannot finish ${files.pathOf(CATALOG_NAME)}`);
-  await writeSynced(files, OLD_CATALOG_NAME, [oldCatalog]);
 }
 
 /** The order is such that after a crash at any step, repairing again loses nothing more. */
-async function replace(folder: string, found: Survey): Promise<string> {
+async function replace(folder: string, shard: Survey | undefined, directory: Mended | undefined): Promise<string> {
   const files = nodeFileSystem(folder);
   const names = await files.list();
   const journals = JOURNAL_NAMES.among(names).map((generation) => JOURNAL_NAMES.of(generation));
-  const catalogFiles = [CATALOG_NAME, CATALOG_LOG_NAME].filter((name) => names.includes(name));
+  const originals = [...(shard ? [...journals, CATALOG_NAME] : []), ...(directory ? [DIRECTORY_NAME] : [])]
+    .flatMap((name) => [name, `${name}-wal`])
+    .filter((name) => names.includes(name));
   const work = join(folder, WORK_FOLDER);
-  const owner = await stat(join(folder, (journals[0] ?? catalogFiles[0]) as string));
+  const workFiles = nodeFileSystem(work);
+  const owner = await stat(join(folder, originals[0] as string));
   const moveIn = async (name: string, as = name): Promise<void> => {
     // After a repair under sudo, the broker must still be able to open its files.
     if (process.getuid?.() === 0) await chown(join(work, name), owner.uid, owner.gid);
     await rename(join(work, name), join(folder, as));
     await files.syncDirectory();
   };
+  // The old log must be gone before the new database comes, so first the old database takes in what the log holds.
+  const foldLog = async (name: string, image: Buffer): Promise<void> => {
+    await writeSynced(workFiles, `old-${name}`, [image]);
+    await moveIn(`old-${name}`, name);
+    await files.remove(`${name}-wal`);
+    await files.syncDirectory();
+  };
 
   await rm(work, { recursive: true, force: true });
   await mkdir(work, { mode: OWNER_ONLY.folder });
   try {
-    await writeAnew(nodeFileSystem(work), found);
-    const kept = await keepOriginals(folder, [...journals, ...catalogFiles], found.damagedChunkFiles);
-    // The old log must be gone before the new catalog comes, so first the old catalog takes in what the log holds.
-    await moveIn(OLD_CATALOG_NAME, CATALOG_NAME);
-    await files.remove(CATALOG_LOG_NAME);
-    await moveIn(JOURNAL_NAMES.of(found.position[0]));
-    await moveIn(CATALOG_NAME);
-    for (const name of journals) await files.remove(name);
+    const kept = await keepOriginals(folder, originals, shard?.damagedChunkFiles ?? []);
+    if (directory) {
+      await writeDatabase(workFiles, DIRECTORY_NAME, directory.rows);
+      await foldLog(DIRECTORY_NAME, directory.oldImage);
+      await moveIn(DIRECTORY_NAME);
+    }
+    if (shard) {
+      await writeJournal(workFiles, shard);
+      await writeDatabase(workFiles, CATALOG_NAME, shard.rows);
+      await foldLog(CATALOG_NAME, shard.oldCatalog);
+      await moveIn(JOURNAL_NAMES.of(shard.position[0]));
+      await moveIn(CATALOG_NAME);
+      for (const name of journals) await files.remove(name);
+    }
     return kept;
   } finally {
     await rm(work, { recursive: true });
@@ -113,17 +133,21 @@ async function replace(folder: string, found: Survey): Promise<string> {
 /** Reads and verifies everything in a data folder that no broker is using. */
 export function checkFolder(path: string, clock: Clock): Promise<Report> {
   const folder = resolve(path);
-  return holding(folder, async () => (await survey(folder, clock)).report);
+  return holding(folder, async () => {
+    const { report } = await survey(folder, clock);
+    await mendDirectory(folder, report);
+    return report;
+  });
 }
 
-/** Gives a damaged folder a new catalog and journal with all that could be read. A sound one is left alone. */
+/** Writes anew what is damaged in a folder, with all that could be read. A sound one is left alone. */
 export function repairFolder(path: string, clock: Clock): Promise<Repair> {
   const folder = resolve(path);
   return holding(folder, async () => {
     const found = await survey(folder, clock);
-    return {
-      ...found.report,
-      originalsFolder: found.report.damage.length > 0 ? await replace(folder, found) : undefined,
-    };
+    const { report } = found;
+    const shard = report.damage.length > 0 ? found : undefined;
+    const directory = await mendDirectory(folder, report);
+    return { ...report, originalsFolder: shard || directory ? await replace(folder, shard, directory) : undefined };
   });
 }

@@ -14,9 +14,10 @@ import { JOURNAL_NAMES } from "../journal-format.ts";
 import { FIRST_POSITION, type LocalPosition } from "../journal-replay.ts";
 import { CHUNK_NAMES, LocalChunks, SET_ASIDE_NAMES } from "../local-chunks.ts";
 import { nodeFileSystem } from "../node-file-system.ts";
+import { CATALOG_NAME } from "../sqlite-catalog.ts";
 import { Audit } from "./audit.ts";
 import { Contents, LOST_AND_FOUND_VHOST, lostAndFoundQueue } from "./contents.ts";
-import { readCatalog } from "./read-catalog.ts";
+import { readDatabase } from "./read-database.ts";
 import { readJournal } from "./read-journal.ts";
 import { counted, emptyReport, type Report } from "./report.ts";
 import { findStraySegments } from "./stray-chunks.ts";
@@ -79,12 +80,18 @@ function recover(files: FileSystem, rows: Map<string, Buffer>, batches: Buffer[]
   return Shard.open({ backend, clock, logger: SILENT_LOGGER, budgets: DEFAULT_BUDGETS, onFailure() {} });
 }
 
-/** Reads everything in a data folder, and changes nothing. The caller holds its lock. */
+/** Reads a data folder's catalog, journal and chunks, and changes nothing. The caller holds its lock. */
 export async function survey(folder: string, clock: Clock): Promise<Survey> {
   const files = nodeFileSystem(folder);
   const names = await files.list();
   const report = emptyReport();
-  const catalog = await readCatalog(folder, report);
+  const catalog = await readDatabase(folder, CATALOG_NAME);
+  if (catalog.damage) report.damage.push(catalog.damage);
+  if (!catalog.isWhole) {
+    report.consequences.push(
+      "Queues, exchanges and bindings that only the damaged part of the catalog named are lost. Declare them again.",
+    );
+  }
   const contents = new Contents(catalog.rows);
 
   let from = contents.checkpoint?.position as LocalPosition | undefined;

@@ -3,17 +3,17 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { DamageError } from "../../backend.ts";
 import { nodeFileSystem } from "../node-file-system.ts";
-import { CATALOG_LOG_NAME, CATALOG_NAME, SqliteCatalog } from "../sqlite-catalog.ts";
+import { SqliteCatalog } from "../sqlite-catalog.ts";
 import { DATABASE_PAGE_BYTES, type LoggedPage, logDamage, readWriteAheadLog } from "../write-ahead-log.ts";
 import { rowsInPages } from "./catalog-pages.ts";
-import type { Report } from "./report.ts";
 
-export interface ReadCatalog {
+export interface ReadDatabase {
   /** The database with its write-ahead log applied. */
   readonly image: Buffer;
   readonly rows: Map<string, Buffer>;
   /** If not, rows may be missing. */
   readonly isWhole: boolean;
+  readonly damage: string | undefined;
 }
 
 function readIfThere(path: string): Promise<Buffer> {
@@ -31,11 +31,11 @@ function withPages(database: Buffer, pages: readonly LoggedPage[]): Buffer {
 }
 
 /** From a copy, since SQLite writes to what it opens. Errors name the original. */
-async function loadCopy(image: Buffer, folder: string): Promise<Map<string, Buffer>> {
+async function loadCopy(image: Buffer, folder: string, name: string): Promise<Map<string, Buffer>> {
   const scratch = await mkdtemp(join(tmpdir(), "leveret-check-"));
-  const catalog = new SqliteCatalog(nodeFileSystem(scratch));
+  const catalog = new SqliteCatalog(nodeFileSystem(scratch), name);
   try {
-    await writeFile(join(scratch, CATALOG_NAME), image);
+    await writeFile(join(scratch, name), image);
     return await catalog.load();
   } catch (error) {
     (error as Error).message = (error as Error).message.replaceAll(scratch, () => folder);
@@ -46,20 +46,16 @@ async function loadCopy(image: Buffer, folder: string): Promise<Map<string, Buff
   }
 }
 
-/** Reads all that can be read of a folder's catalog, and changes nothing there. */
-export async function readCatalog(folder: string, report: Report): Promise<ReadCatalog> {
-  const logPath = join(folder, CATALOG_LOG_NAME);
+/** Reads all that can be read of a folder's catalog or directory, and changes nothing there. */
+export async function readDatabase(folder: string, name: string): Promise<ReadDatabase> {
+  const logPath = join(folder, `${name}-wal`);
   const { damageAt, pages } = readWriteAheadLog(await readIfThere(logPath));
-  if (damageAt !== undefined) report.damage.push(logDamage(logPath, damageAt).message);
-  const image = withPages(await readIfThere(join(folder, CATALOG_NAME)), pages);
+  const damage = damageAt === undefined ? undefined : logDamage(logPath, damageAt).message;
+  const image = withPages(await readIfThere(join(folder, name)), pages);
   try {
-    return { image, rows: await loadCopy(image, folder), isWhole: true };
+    return { image, rows: await loadCopy(image, folder, name), isWhole: true, damage };
   } catch (error) {
     if (!(error instanceof DamageError)) throw error;
-    if (damageAt === undefined) report.damage.push(error.message);
-    report.consequences.push(
-      "Queues, exchanges and bindings that only the damaged part of the catalog named are lost. Declare them again.",
-    );
-    return { image, rows: rowsInPages(image), isWhole: false };
+    return { image, rows: rowsInPages(image), isWhole: false, damage: damage ?? error.message };
   }
 }

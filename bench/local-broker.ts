@@ -10,6 +10,7 @@ import type { Target } from "./row.ts";
 export interface LocalBroker extends Target {
   readonly pid: number;
   readonly dataDir: string;
+  crashAndRestart(): Promise<void>;
   stop(): Promise<void>;
 }
 
@@ -31,13 +32,16 @@ function accepts(port: number): Promise<boolean> {
     .finally(() => socket.destroy());
 }
 
-/** Starts the built `leveret serve` on default settings, in a process and a data folder of its own. */
-export async function startLocalBroker(flags: readonly string[] = []): Promise<LocalBroker> {
-  const dataDir = await mkdtemp(join(tmpdir(), "leveret-bench-"));
-  const [port, httpPort] = [await freePort(), await freePort()];
+interface Child {
+  readonly pid: number;
+  end(signal: NodeJS.Signals): Promise<void>;
+}
+
+/** Resolves once it accepts connections on `port`. */
+async function serve(flags: readonly string[], port: number): Promise<Child> {
   const nodeFlags = process.env.BENCH_NODE_FLAGS?.split(" ") ?? [];
-  const args = ["dist/cli.js", "serve", "--data-dir", dataDir, "--port", `${port}`, "--http-port", `${httpPort}`];
-  const child = spawn(process.execPath, [...nodeFlags, ...args, ...flags], { stdio: ["ignore", "ignore", "pipe"] });
+  const args = [...nodeFlags, "dist/cli.js", "serve", ...flags];
+  const child = spawn(process.execPath, args, { stdio: ["ignore", "ignore", "pipe"] });
   let log = "";
   child.stderr.on("data", (text) => {
     log = (log + text).slice(-2000);
@@ -45,20 +49,40 @@ export async function startLocalBroker(flags: readonly string[] = []): Promise<L
   const kill = (): boolean => child.kill("SIGKILL");
   process.on("exit", kill);
   const exited = once(child, "exit");
-  while (!(await accepts(httpPort))) {
+  while (!(await accepts(port))) {
     if (child.exitCode !== null) throw new Error(`the broker did not start: ${log}`);
     await sleep(10);
   }
   return {
+    pid: child.pid as number,
+    async end(signal) {
+      child.kill(signal);
+      await exited;
+      process.off("exit", kill);
+    },
+  };
+}
+
+/** Starts the built `leveret serve` on default settings, in a process and a data folder of its own. */
+export async function startLocalBroker(flags: readonly string[] = []): Promise<LocalBroker> {
+  const dataDir = await mkdtemp(join(tmpdir(), "leveret-bench-"));
+  const [port, httpPort] = [await freePort(), await freePort()];
+  const allFlags = ["--data-dir", dataDir, "--port", `${port}`, "--http-port", `${httpPort}`, ...flags];
+  let child = await serve(allFlags, httpPort);
+  return {
     name: "leveret",
     url: `amqp://guest:guest@127.0.0.1:${port}`,
     httpUrl: `http://guest:guest@127.0.0.1:${httpPort}`,
-    pid: child.pid as number,
+    get pid() {
+      return child.pid;
+    },
     dataDir,
+    async crashAndRestart() {
+      await child.end("SIGKILL");
+      child = await serve(allFlags, httpPort);
+    },
     async stop() {
-      child.kill("SIGTERM");
-      await exited;
-      process.off("exit", kill);
+      await child.end("SIGTERM");
       await rm(dataDir, { recursive: true });
     },
   };

@@ -2,11 +2,16 @@ import { parseArgs } from "node:util";
 import { startLocalBroker } from "./local-broker.ts";
 import type { Measurement, Row, Target } from "./row.ts";
 import { ROWS } from "./rows/index.ts";
+import { runTrials } from "./trials/index.ts";
 
 const USAGE = `npm run bench -- [--only PATTERN] [--peer amqp://guest:guest@127.0.0.1:5672] [--seconds 2] [--rounds 1] [--list]
 
 Measures Leveret, started anew for each row on default settings, and with --peer another broker, turn about.
---only takes a regular expression for the rows' names. Use a peer that holds nothing you need.`;
+--only takes a regular expression for the rows' names. Use a peer that holds nothing you need.
+
+npm run bench -- --trials [--only PATTERN] [--list]
+
+Measures memory, disk and stalls under deep backlogs and hard use instead. It needs Linux, 6 GB of disk and some minutes.`;
 
 const { values: options } = parseArgs({
   options: {
@@ -14,6 +19,7 @@ const { values: options } = parseArgs({
     peer: { type: "string" },
     seconds: { type: "string", default: "2" },
     rounds: { type: "string", default: "1" },
+    trials: { type: "boolean" },
     list: { type: "boolean" },
     help: { type: "boolean" },
   },
@@ -48,6 +54,7 @@ const matching = ROWS.filter(({ name }) => new RegExp(options.only).test(name));
 const chosen = ROWS.filter((row) => matching.includes(row) || matching.some(({ baseline }) => baseline === row.name));
 
 if (options.help) console.log(USAGE);
+else if (options.trials) await runTrials(new RegExp(options.only), options.list);
 else if (options.list) console.log(chosen.map(({ name }) => name).join("\n"));
 else if (chosen.length === 0) throw new Error(`no row matches '${options.only}': see --list`);
 else {

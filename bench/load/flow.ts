@@ -57,6 +57,17 @@ export class Flow {
     return flow;
   }
 
+  get queue(): string {
+    return this.#topology.queues[0] as string;
+  }
+
+  /** Call once the broker is back from a crash. */
+  forgetConnections(): void {
+    this.#clients.length = 0;
+    this.#publishers.length = 0;
+    this.#failure = undefined;
+  }
+
   startConsumers(): Promise<void> {
     return this.#connect(this.#shape.consumers, (client, index) => this.#addConsumer(client, index));
   }

@@ -16,7 +16,7 @@ async function withFlow(target: Target, shape: Shape, run: (flow: Flow) => Promi
   return measurement;
 }
 
-async function fill(flow: Flow, count: number): Promise<void> {
+export async function fill(flow: Flow, count: number): Promise<void> {
   flow.inFlight = Infinity;
   flow.publishUpTo(count);
   await flow.until(() => flow.confirmed === count);

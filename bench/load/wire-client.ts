@@ -162,6 +162,15 @@ export class WireClient implements FrameSink {
     });
   }
 
+  stopReading(): void {
+    this.#socket.pause();
+  }
+
+  /** Hangs up without a word. */
+  drop(): void {
+    this.#socket.destroy();
+  }
+
   async close(): Promise<void> {
     this.onDelivery = () => {};
     await this.call(0, { method: "connection.close", replyCode: 200, replyText: "", classId: 0, methodId: 0 });

@@ -54,10 +54,12 @@ function move(source: Queue, seq: number, message: Message, request: RedriveRequ
   request.assertAllowed(name);
   const target = vhost.queueNamed(name);
   const address = addressAt(death);
+  // A quorum queue keeps every message durably, whatever its delivery mode, and the move must not undo that.
+  const gained = source.settings.type === "quorum" ? Trait.persistent : 0;
   const copy = vhost.services.editor.edit(message, {
     ...(address && { address }),
     // Its history stays readable but starts afresh at the next death, or that could be taken for a cycle and dropped.
-    traits: message.traits & ~Trait.deadLettered,
+    traits: (message.traits & ~Trait.deadLettered) | gained,
     publishedMs: vhost.services.clock.nowMs(),
   });
   if (!target.readmit(copy)) throw preconditionFailed(`${target.label} is full`);

@@ -8,6 +8,8 @@ export interface Budgets {
   /** Messages read back from chunks. */
   readonly cacheBytes: number;
   readonly segmentSlots: number;
+  /** Past this, the next chunk goes in a new file. Offsets in a file have 32 bits. */
+  readonly chunkFileBytes: number;
 }
 
 export const DEFAULT_BUDGETS: Budgets = {
@@ -15,6 +17,7 @@ export const DEFAULT_BUDGETS: Budgets = {
   journalBytes: 32 * MIB,
   cacheBytes: 12 * MIB,
   segmentSlots: 4096,
+  chunkFileBytes: 1024 * MIB,
 };
 
 /** How far past a budget publishers may go while a checkpoint catches up. */

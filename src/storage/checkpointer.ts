@@ -2,10 +2,12 @@ import type { Clock } from "../broker/clock.ts";
 import { ByteWriter } from "../message/byte-writer.ts";
 import { type Backend, type JournalPosition, NoSpaceError } from "./backend.ts";
 import { encodeJsonRow, RowKey } from "./catalog-rows.ts";
+import type { Chunk } from "./chunk-files.ts";
 import type { DefinitionChanges } from "./definition-changes.ts";
 import type { Log } from "./log.ts";
 import type { LogContext } from "./log-context.ts";
 import { planSpill, type Rewrite, rewrite, rewriteOf } from "./rewrite.ts";
+import type { Segment } from "./segment.ts";
 
 const UPKEEP_INTERVAL_MS = 1000;
 
@@ -79,7 +81,10 @@ export class Checkpointer {
   /** The checkpoint at shutdown. Without room for it, the next start recovers from the journal. */
   async takeFinal(): Promise<void> {
     if (this.#capture && !(await this.#attempt(() => this.#spill(false)))) return;
-    if (await this.#attempt(() => this.#spill(true))) await this.#attempt(() => this.#commit());
+    const take = async (): Promise<boolean> =>
+      (await this.#attempt(() => this.#spill(true))) && this.#attempt(() => this.#commit());
+    // Damage that it comes across is journaled, and a batch after the final checkpoint looks like a crash.
+    if ((await take()) && this.#context.journal.unmarkedBytes > 0) await take();
   }
 
   requestCheckpoint(): void {
@@ -169,9 +174,16 @@ export class Checkpointer {
 
   async #compact(): Promise<void> {
     const { files, logs } = this.#context;
+    await Promise.all(files.chooseForMeasuring().map((segment) => this.#measure(segment)));
     const segments = files.chooseForCompaction().flatMap((file) => [...file.segments]);
     const rewrites = segments.map((segment) => rewriteOf(logs.get(segment.logId) as Log, segment));
     if (rewrites.length > 0) await rewrite(this.#context, rewrites, this.#buffer);
+  }
+
+  async #measure(segment: Segment): Promise<void> {
+    const seqs = segment.liveSeqs();
+    const records = await this.#context.reader.locate(segment.chunk as Chunk, seqs);
+    segment.measured = { count: seqs.length, bytes: records.reduce((sum, { length }) => sum + length, 0) };
   }
 
   async #commit(): Promise<void> {

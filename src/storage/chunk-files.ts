@@ -4,6 +4,17 @@ const SMALL_FILE_BYTES = 256 * 1024;
 const SMALL_FILES_TOLERATED = 16;
 const COMPACT_MIN_DEAD_BYTES = 64 * 1024;
 const COMPACT_MAX_BYTES = 32 * 1024 * 1024;
+const MEASURE_MAX_SEGMENTS = 256;
+
+/** Exact if `isExact`. Otherwise it takes the messages to be of one size. */
+function liveBytesOf({ chunk, measured, bytes, liveCount }: Segment): number {
+  const { messageCount, indexBytes } = chunk as Chunk;
+  return ((measured ? measured.bytes / measured.count : bytes / messageCount) + indexBytes / messageCount) * liveCount;
+}
+
+function isExact({ chunk, measured, liveCount }: Segment): boolean {
+  return liveCount === (measured?.count ?? chunk?.messageCount);
+}
 
 export class ChunkFile {
   readonly id: number;
@@ -12,6 +23,7 @@ export class ChunkFile {
   readers = 0;
   /** It was mostly dead at the last look. A file that is being drained is gone before the next. */
   wasSparse = false;
+  liveBytesAtLastLook = 0;
   isSetAside = false;
 
   constructor(id: number, bytes: number) {
@@ -19,13 +31,31 @@ export class ChunkFile {
     this.bytes = bytes;
   }
 
-  /** An estimate, which takes the messages of a chunk to be of one size. */
   get liveBytes(): number {
+    return this.#sum(liveBytesOf);
+  }
+
+  get isSparse(): boolean {
+    return this.segments.size > 0 && this.#isSparseWith(this.liveBytes);
+  }
+
+  /** It would be sparse if what is left of its partly settled chunks were their smallest messages. */
+  get mayBeSparse(): boolean {
+    return this.segments.size > 0 && this.#isSparseWith(this.#sum((each) => (isExact(each) ? liveBytesOf(each) : 0)));
+  }
+
+  /** So many of its records belong to several queues that a copy for each would not fit in it. */
+  get isShared(): boolean {
+    return this.#sum(({ bytes }) => bytes) > this.bytes;
+  }
+
+  #isSparseWith(liveBytes: number): boolean {
+    return liveBytes < this.bytes / 2 && this.bytes - liveBytes > COMPACT_MIN_DEAD_BYTES;
+  }
+
+  #sum(bytesOf: (segment: Segment) => number): number {
     let bytes = 0;
-    for (const segment of this.segments) {
-      const chunk = segment.chunk as Chunk;
-      bytes += ((segment.bytes + chunk.indexBytes) * segment.liveCount) / chunk.messageCount;
-    }
+    for (const segment of this.segments) bytes += bytesOf(segment);
     return bytes;
   }
 }
@@ -49,6 +79,12 @@ export class ChunkFiles {
   readonly #dead = new Set<ChunkFile>();
   readonly #shrunk = new Set<ChunkFile>();
   readonly #small = new Set<ChunkFile>();
+  readonly #smallBytes: number;
+
+  /** A full file is never small, or merging would not end. */
+  constructor(fullBytes: number) {
+    this.#smallBytes = Math.min(SMALL_FILE_BYTES, fullBytes);
+  }
 
   get ids(): Iterable<number> {
     return this.#files.keys();
@@ -73,7 +109,7 @@ export class ChunkFiles {
   attach(segment: Segment, { file }: Chunk): void {
     file.segments.add(segment);
     this.#dead.delete(file);
-    if (file.bytes < SMALL_FILE_BYTES) this.#small.add(file);
+    if (file.bytes < this.#smallBytes) this.#small.add(file);
   }
 
   detach(segment: Segment, { file }: Chunk): void {
@@ -98,6 +134,14 @@ export class ChunkFiles {
     this.#files.delete(file.id);
   }
 
+  /** Chooses segments whose estimated size may be hiding a sparse file, among files that nobody is draining. */
+  chooseForMeasuring(): Segment[] {
+    return [...this.#shrunk]
+      .filter((file) => file.liveBytes === file.liveBytesAtLastLook && !file.isSparse && file.mayBeSparse)
+      .flatMap((file) => [...file.segments].filter((segment) => !isExact(segment)))
+      .slice(0, MEASURE_MAX_SEGMENTS);
+  }
+
   /** Chooses files whose live messages should be copied forward now. Call it at intervals. */
   chooseForCompaction(): ChunkFile[] {
     const chosen = new Set(
@@ -105,14 +149,14 @@ export class ChunkFiles {
     );
     let copiedBytes = 0;
     for (const file of this.#shrunk) {
-      const liveBytes = file.liveBytes;
-      const isSparse = liveBytes > 0 && liveBytes < file.bytes / 2 && file.bytes - liveBytes > COMPACT_MIN_DEAD_BYTES;
-      if (!isSparse) this.#shrunk.delete(file);
-      else if (file.wasSparse && copiedBytes < COMPACT_MAX_BYTES) {
+      const { liveBytes, isSparse } = file;
+      if (!file.mayBeSparse) this.#shrunk.delete(file);
+      else if (isSparse && file.wasSparse && copiedBytes < COMPACT_MAX_BYTES) {
         copiedBytes += liveBytes;
         chosen.add(file);
       }
       file.wasSparse = isSparse;
+      file.liveBytesAtLastLook = liveBytes;
     }
     return [...chosen];
   }

@@ -13,7 +13,7 @@ const GAP_MAX_BYTES = 32 * 1024;
 const CHUNKS_AT_ONCE = 16;
 const RETRY_MS = 1000;
 
-interface Wanted {
+export interface Wanted {
   readonly position: number;
   readonly offset: number;
   readonly length: number;
@@ -73,6 +73,11 @@ export class ChunkReader {
       await Promise.all(runs.map((run) => this.#readRun(chunk, run, messages)));
       return messages;
     });
+  }
+
+  /** Where these messages are, by the index alone. `position` is that in `seqs`; a damaged entry may be left out. */
+  locate(chunk: Chunk, seqs: readonly number[]): Promise<Wanted[]> {
+    return this.#holding(chunk, () => this.#readEntries(chunk, seqs));
   }
 
   /** Resolves to undefined if they are damaged. */

@@ -22,26 +22,37 @@ export interface WrittenChunk {
   readonly newestMs: number;
 }
 
+/** Messages to become a chunk. */
+export interface Slots {
+  readonly firstSeq: number;
+  readonly messages: readonly (Message | undefined)[];
+  /** Names the stored record that a message was read from, if other queues may have read the same one. */
+  readonly origins: ReadonlyMap<Message, string>;
+}
+
 /** Builds one chunk file. The file is made only when there is something to put in it. */
 export class ChunkWriter {
+  readonly file: ChunkFile;
   readonly #backend: ChunkBackend;
-  readonly #file: ChunkFile;
   readonly #buffer: ByteWriter;
-  readonly #shared = new Map<Message, Entry>();
+  readonly #shared = new Map<Message | string, Entry>();
   #output: ChunkFileWriter | undefined;
 
   constructor(backend: ChunkBackend, file: ChunkFile, buffer: ByteWriter) {
     this.#backend = backend;
-    this.#file = file;
+    this.file = file;
     this.#buffer = buffer;
     buffer.length = 0;
     buffer.bytes(Buffer.from(CHUNK_FILE_MAGIC));
     buffer.uint32(FORMAT_VERSION);
   }
 
-  /** `messages` has an item per slot, from `firstSeq` on. */
-  async add(firstSeq: number, messages: readonly (Message | undefined)[], owner: LogOwner): Promise<WrittenChunk> {
-    const written = this.#encode(firstSeq, messages, owner);
+  get length(): number {
+    return this.file.bytes + this.#buffer.length;
+  }
+
+  async add(slots: Slots, owner: LogOwner): Promise<WrittenChunk> {
+    const written = this.#encode(slots, owner);
     if (this.#buffer.length >= WRITE_BYTES) await this.#flush();
     return written;
   }
@@ -55,7 +66,7 @@ export class ChunkWriter {
     await this.#output?.discard();
   }
 
-  #encode(firstSeq: number, messages: readonly (Message | undefined)[], owner: LogOwner): WrittenChunk {
+  #encode({ firstSeq, messages, origins }: Slots, owner: LogOwner): WrittenChunk {
     const slotCount = messages.length;
     const index = new Block(Buffer.allocUnsafe(slotCount * ENTRY.bytes).fill(0));
     let marks: Block | undefined;
@@ -65,7 +76,8 @@ export class ChunkWriter {
     for (let slot = 0; slot < slotCount; slot++) {
       const message = messages[slot];
       if (message === undefined) continue;
-      const { offset, length, checksum } = this.#shared.get(message) ?? this.#writeRecord(message);
+      const origin = origins.size > 0 ? origins.get(message) : undefined;
+      const { offset, length, checksum } = this.#shared.get(origin ?? message) ?? this.#writeRecord(message, origin);
       index.view.setUint32(slot * ENTRY.bytes + ENTRY.offsetAt, offset);
       index.view.setUint32(slot * ENTRY.bytes + ENTRY.lengthAt, length);
       index.view.setUint32(slot * ENTRY.bytes + ENTRY.checksumAt, checksum);
@@ -78,34 +90,30 @@ export class ChunkWriter {
       setMarks(marks.view, slot, ownMarks);
     }
 
-    const indexAt = this.#offset;
+    const indexAt = this.length;
     this.#buffer.bytes(index.bytes);
     if (marks) this.#buffer.bytes(marks.bytes);
-    const indexBytes = this.#offset - indexAt;
+    const indexBytes = this.length - indexAt;
     const marksChecksum = marks ? crc32(marks.bytes) : 0;
-    const chunk = { file: this.#file, firstSeq, slotCount, messageCount, indexAt, indexBytes, marksChecksum };
+    const chunk = { file: this.file, firstSeq, slotCount, messageCount, indexAt, indexBytes, marksChecksum };
     return { chunk, recordBytes, newestMs };
   }
 
-  get #offset(): number {
-    return this.#file.bytes + this.#buffer.length;
-  }
-
-  #writeRecord(message: Message): Entry {
+  #writeRecord(message: Message, origin: string | undefined): Entry {
     const buffer = this.#buffer;
-    const offset = this.#offset;
+    const offset = this.length;
     const at = buffer.length;
     writeMessageRecord(buffer, message);
     const length = buffer.length - at;
     const entry = { offset, length, checksum: crc32(buffer.block.slice(at, length)) };
-    if (message.holders > 1) this.#shared.set(message, entry);
+    if (origin !== undefined || message.holders > 1) this.#shared.set(origin ?? message, entry);
     return entry;
   }
 
   async #flush(): Promise<void> {
-    this.#output ??= await this.#backend.create(this.#file.id);
+    this.#output ??= await this.#backend.create(this.file.id);
     await this.#output.write(this.#buffer.written());
-    this.#file.bytes += this.#buffer.length;
+    this.file.bytes += this.#buffer.length;
     this.#buffer.length = 0;
   }
 }

@@ -6,7 +6,17 @@ import type { Message } from "../message/message.ts";
 import { readMessageRecord, recordBytesOf, writeMessageRecord } from "./message-record.ts";
 
 /** Every record begins with its type and two doubles: a definition or log, and a sequence number. */
-const Type = { define: 1, undefine: 2, publish: 3, publishAgain: 4, settle: 5, attempts: 6 } as const;
+const Type = {
+  define: 1,
+  undefine: 2,
+  publish: 3,
+  /** The message of the last publish of any type. */
+  publishAgain: 4,
+  settle: 5,
+  attempts: 6,
+  /** The message before that one. */
+  publishEarlier: 7,
+} as const;
 const HEAD_BYTES = 17;
 const KEPT_CAPACITY_BYTES = 4 * 1024 * 1024;
 
@@ -23,6 +33,7 @@ export interface Changes {
 export class RecordWriter implements Changes {
   #writer = new ByteWriter();
   #lastMessage: Message | undefined;
+  #earlierMessage: Message | undefined;
 
   get length(): number {
     return this.#writer.length;
@@ -36,6 +47,7 @@ export class RecordWriter implements Changes {
     if (this.#writer.block.bytes.length > KEPT_CAPACITY_BYTES) this.#writer = new ByteWriter();
     this.#writer.length = 0;
     this.#lastMessage = undefined;
+    this.#earlierMessage = undefined;
   }
 
   define(id: number, definition: string): void {
@@ -49,14 +61,18 @@ export class RecordWriter implements Changes {
     this.#begin(Type.undefine, id, 0);
   }
 
-  /** A message that goes to many queues is written once. */
+  /** A message that goes to many queues is written once, even if each of them records a deduplication key after it. */
   publish(logId: number, seq: number, message: Message): void {
     if (message === this.#lastMessage) {
       this.#begin(Type.publishAgain, logId, seq);
       return;
     }
-    this.#begin(Type.publish, logId, seq);
-    writeMessageRecord(this.#writer, message);
+    if (message === this.#earlierMessage) this.#begin(Type.publishEarlier, logId, seq);
+    else {
+      this.#begin(Type.publish, logId, seq);
+      writeMessageRecord(this.#writer, message);
+    }
+    this.#earlierMessage = this.#lastMessage;
     this.#lastMessage = message;
   }
 
@@ -84,13 +100,18 @@ export class RecordWriter implements Changes {
 export function readRecords(records: Buffer, changes: Changes): void {
   const reader = new ByteReader(new Block(records));
   let message: Message | undefined;
+  let earlier: Message | undefined;
   while (reader.at < reader.end) {
     const type = reader.uint8();
     const id = reader.float64();
     const seq = reader.float64();
     if (type === Type.publish) {
+      earlier = message;
       message = readMessageRecord(reader.block, reader.at);
       reader.skip(recordBytesOf(message));
+      changes.publish(id, seq, message);
+    } else if (type === Type.publishEarlier && earlier) {
+      [message, earlier] = [earlier, message];
       changes.publish(id, seq, message);
     } else if (type === Type.publishAgain && message) changes.publish(id, seq, message);
     else if (type === Type.settle) changes.settle(id, seq, reader.float64());

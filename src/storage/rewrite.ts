@@ -1,8 +1,9 @@
 import { type LogOwner, State } from "../broker/store.ts";
 import type { ByteWriter } from "../message/byte-writer.ts";
 import type { Message } from "../message/message.ts";
-import { ChunkFile } from "./chunk-files.ts";
-import { ChunkWriter, type WrittenChunk } from "./chunk-writer.ts";
+import { type Chunk, ChunkFile } from "./chunk-files.ts";
+import type { Wanted } from "./chunk-reader.ts";
+import { ChunkWriter, type Slots, type WrittenChunk } from "./chunk-writer.ts";
 import type { Log } from "./log.ts";
 import type { LogContext } from "./log-context.ts";
 import type { Segment } from "./segment.ts";
@@ -43,48 +44,79 @@ export function planSpill(log: Log, maxSlots: number): Rewrite[] {
   return rewrites;
 }
 
-/** The live messages of a range, an item per slot, without the empty slots at either end. */
-async function collect({
-  log,
-  fromSeq,
-  endSeq,
-}: Rewrite): Promise<{ firstSeq: number; messages: (Message | undefined)[] }> {
-  const reads: Promise<void>[] = [];
-  const stored = new Map<number, Message | undefined>();
-  for (let index = log.segments.indexFrom(fromSeq); (log.extents[index]?.firstSeq ?? endSeq) < endSeq; index++) {
-    const segment = log.extents[index] as Segment;
-    if (segment.chunk === undefined) continue;
-    const seqs = segment.liveSeqs();
-    const read = log.loader.read(segment.chunk, seqs);
-    reads.push(read.then((messages) => void seqs.map((seq, position) => stored.set(seq, messages[position]))));
-  }
-  if (reads.length > 0) await Promise.all(reads);
+/** Gathers the live messages of ranges, from memory and from the chunks that they are in. */
+class Collector {
+  readonly #context: LogContext;
+  /** Remembered, since finding it out takes a look at each of a file's chunks. */
+  readonly #isShared = new Map<ChunkFile, boolean>();
 
-  const firstSeq = log.nextLive(fromSeq);
-  const messages: (Message | undefined)[] = [];
-  for (let seq = firstSeq; seq < endSeq; seq++) {
-    messages.push(log.stateOf(seq) === State.settled ? undefined : (stored.get(seq) ?? log.peek(seq)));
+  constructor(context: LogContext) {
+    this.#context = context;
   }
-  messages.length = messages.findLastIndex((message) => message !== undefined) + 1;
-  return { firstSeq, messages };
+
+  /** Leaves out the empty slots at either end. */
+  async collect({ log, fromSeq, endSeq }: Rewrite): Promise<Slots> {
+    const stored = new Map<number, Message | undefined>();
+    const origins = new Map<Message, string>();
+    const read = async (chunk: Chunk, seqs: number[]): Promise<void> => {
+      const [messages, records] = await Promise.all([log.loader.read(chunk, seqs), this.#locateShared(chunk, seqs)]);
+      for (const [position, seq] of seqs.entries()) stored.set(seq, messages[position]);
+      for (const { position, offset, checksum } of records) {
+        const message = messages[position];
+        if (message) origins.set(message, `${chunk.file.id}/${offset}/${checksum}`);
+      }
+    };
+    const reads: Promise<void>[] = [];
+    for (let index = log.segments.indexFrom(fromSeq); (log.extents[index]?.firstSeq ?? endSeq) < endSeq; index++) {
+      const segment = log.extents[index] as Segment;
+      if (segment.chunk !== undefined) reads.push(read(segment.chunk, segment.liveSeqs()));
+    }
+    if (reads.length > 0) await Promise.all(reads);
+
+    const firstSeq = log.nextLive(fromSeq);
+    const messages: (Message | undefined)[] = [];
+    for (let seq = firstSeq; seq < endSeq; seq++) {
+      messages.push(log.stateOf(seq) === State.settled ? undefined : (stored.get(seq) ?? log.peek(seq)));
+    }
+    messages.length = messages.findLastIndex((message) => message !== undefined) + 1;
+    return { firstSeq, messages, origins };
+  }
+
+  #locateShared(chunk: Chunk, seqs: readonly number[]): Promise<Wanted[]> | [] {
+    const isShared = this.#isShared.get(chunk.file) ?? chunk.file.isShared;
+    this.#isShared.set(chunk.file, isShared);
+    return isShared ? this.#context.reader.locate(chunk, seqs) : [];
+  }
 }
 
-/** Writes what is still live of these ranges to one new file, and only then lets go of where it was. */
+/** Writes what is still live of these ranges to a new file, or several, and only then lets go of where it was. */
 export async function rewrite(context: LogContext, rewrites: readonly Rewrite[], buffer: ByteWriter): Promise<void> {
-  const file = new ChunkFile(context.files.nextId++, 0);
-  const writer = new ChunkWriter(context.chunks, file, buffer);
+  const { chunks, files, budgets } = context;
+  const collector = new Collector(context);
+  const writers: ChunkWriter[] = [];
   const written = new Map<Rewrite, WrittenChunk>();
+  let writer: ChunkWriter | undefined;
+  let mustSync = false;
   try {
     for (const range of rewrites) {
-      const { firstSeq, messages } = await collect(range);
-      if (messages.length > 0) written.set(range, await writer.add(firstSeq, messages, range.log.owner as LogOwner));
+      if (writer && writer.length >= budgets.chunkFileBytes) {
+        await writer.finish(mustSync);
+        writer = undefined;
+      }
+      const slots = await collector.collect(range);
+      if (slots.messages.length === 0) continue;
+      if (writer === undefined) {
+        writer = new ChunkWriter(chunks, new ChunkFile(files.nextId++, 0), buffer);
+        writers.push(writer);
+      }
+      mustSync ||= range.log.isDurable;
+      written.set(range, await writer.add(slots, range.log.owner as LogOwner));
     }
-    if (written.size === 0) return;
-    await writer.finish([...written.keys()].some(({ log }) => log.isDurable));
+    await writer?.finish(mustSync);
   } catch (error) {
-    await writer.discard();
+    for (const each of writers) await each.discard();
     throw error;
   }
-  context.files.add(file);
+  for (const { file } of writers) files.add(file);
   for (const [{ log, fromSeq, endSeq }, chunk] of written) log.replaceWithChunk(fromSeq, endSeq, chunk);
 }

@@ -19,6 +19,8 @@ export class Segment implements Extent {
   /** What the memory account charges for it beyond its messages and slots. */
   surchargeBytes = 0;
   chunk: Chunk | undefined;
+  /** How many of its stored messages were live when their sizes were last looked up, and their total size. */
+  measured: { readonly count: number; readonly bytes: number } | undefined;
   /** Empty once it is stored. */
   messages: (Message | undefined)[] = [];
   attempts: Map<number, Attempts> | undefined;

@@ -31,7 +31,7 @@ export class Shard implements Store, LogContext {
   readonly journal: Journal;
   readonly memory = new MemoryAccount();
   readonly cache: ReadCache;
-  readonly files = new ChunkFiles();
+  readonly files: ChunkFiles;
   readonly chunks: ChunkBackend;
   readonly reader: ChunkReader;
   readonly draft = new CatalogDraft();
@@ -54,6 +54,7 @@ export class Shard implements Store, LogContext {
     this.#parts = parts;
     this.budgets = budgets;
     this.logger = logger;
+    this.files = new ChunkFiles(budgets.chunkFileBytes);
     this.chunks = backend.chunks;
     this.cache = new ReadCache(budgets.cacheBytes);
     this.reader = new ChunkReader(backend.chunks, clock, logger);

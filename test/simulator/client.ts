@@ -8,6 +8,7 @@ import { ExchangeModel } from "./model/exchange.ts";
 import type { Holder, Model } from "./model/model.ts";
 import type { QueueModel } from "./model/queue.ts";
 import { WorkQueueModel } from "./model/work-queue.ts";
+import { Operator } from "./operator.ts";
 import { type ExchangeSpec, exchangeDeclaration, type Plan, type QueueSpec, queueDeclaration } from "./plan.ts";
 import type { Random } from "./random.ts";
 
@@ -16,6 +17,7 @@ const VERDICTS: readonly Verdict[] = ["ack", "ack", "ack", "reject", "failed", "
 /** One connection, which does what applications do in a random order. */
 export class Client {
   readonly channels: ClientChannel[];
+  readonly operator: Operator;
   /** It has outrun the store, and is not read from. */
   isPaused = false;
   readonly #broker: Broker;
@@ -32,6 +34,7 @@ export class Client {
     this.#plan = plan;
     this.#random = random;
     this.channels = [false, false, true].map((isTransactional) => this.#open(isTransactional));
+    this.operator = new Operator(session.vhost, model, plan, random);
     // Without consumers a backlog builds up, and with many the queues stay near empty.
     const appetite = random.pick([0, 0.3, 1, 3]);
     this.#actions = [
@@ -46,6 +49,7 @@ export class Client {
       [3, () => this.#toggleBinding()],
       [0.6, (channel) => this.#purge(channel)],
       [0.8, () => this.delete(random.pick([...model.queues.values(), ...model.exchanges.values()]))],
+      [plan.hasOperator ? 6 : 0, () => this.operator.act()],
       [1, (channel) => this.reopen(channel)],
       [1, (channel) => this.#toggleReading(channel)],
     ];
@@ -89,6 +93,7 @@ export class Client {
 
   checkAtRest(): void {
     this.#model.report.check(!this.isPaused, "a publisher was never told to go on");
+    this.#model.report.check(this.operator.busyCount === 0, "an operator's request never ended");
     for (const channel of this.channels) channel.checkAnswered();
     for (const queue of this.#model.queues.values()) {
       queue.checkAtRest(this.#session.vhost.queueNamed(queue.name).readyCount);
@@ -135,8 +140,8 @@ export class Client {
   #compose(channel: ClientChannel): Letter {
     const random = this.#random;
     const { featureShare, transientShare, largeShare, queues } = this.#plan;
-    const maybe = <Value>(...values: Value[]) => (random.chance(featureShare) ? random.pick(values) : undefined);
-    const exchange = random.chance(0.5) ? random.pick([...this.#model.exchanges.keys()]) : undefined;
+    const maybe = <Value>(...values: Value[]) => random.maybe(featureShare, values);
+    const exchange = random.maybe(0.5, [...this.#model.exchanges.keys()]);
     const scheduleMs = maybe(undefined, -5, 3, 50, 2500);
     return {
       id: this.#model.letters.length,

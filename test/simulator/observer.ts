@@ -2,11 +2,10 @@ import { decodeDefinition } from "../../src/broker/definitions.ts";
 import type { LogFields, Logger } from "../../src/broker/logger.ts";
 import { sentenceOf } from "../../src/broker/queue/sentence.ts";
 import { type Attempts, LogKind, type LogOptions, type MessageLog } from "../../src/broker/store.ts";
-import { integerOf } from "../../src/message/field-value.ts";
 import { definitionIdOf, logIdOf } from "../../src/storage/definition-changes.ts";
 import type { Shard } from "../../src/storage/shard.ts";
 import { InjectedError } from "./machine/disk.ts";
-import type { Model } from "./model/model.ts";
+import { describeDeclaration, type Model } from "./model/model.ts";
 import type { Entry, Shelf } from "./model/shelf.ts";
 
 function describeAttempts(attempts: Attempts | undefined): string {
@@ -58,7 +57,7 @@ export class Observer implements Logger {
     for (const [id, json] of definitions) {
       const definition = decodeDefinition(json);
       if (definition.kind === "binding") add(`${definition.source} to ${definition.destination}`, "bound");
-      else add(definition.name, `incarnation ${integerOf(definition.arguments.get("incarnation"))}`);
+      else add(definition.name, describeDeclaration(definition));
       if (definition.kind !== "binding") names.set(id, definition.name);
     }
     for (const [logId, log] of shard.logs) {

@@ -47,34 +47,44 @@ export interface Plan {
   readonly transientShare: number;
   readonly largeShare: number;
   readonly hasBitRot: boolean;
+  readonly hasOperator: boolean;
 }
 
 function chooseDeduplication(random: Random): Deduplication {
   return { cacheSize: random.pick([3, 1000]), ttlMs: random.pick([undefined, 2000]) };
 }
 
-function chooseQueue(random: Random, name: string, later: readonly string[], share: number): QueueSpec {
-  const maybe = <Value>(...values: Value[]) => (random.chance(share) ? random.pick(values) : undefined);
-  const type = maybe<QueueSpec["type"]>("quorum", "quorum", "stream") ?? "classic";
-  if (type === "stream") return { name, type, isDurable: true, maxBytes: maybe(8 * KIB), maxAgeMs: maybe(3000) };
-  const isClassic = type === "classic";
-  const deadLetterTo = random.chance(2 * share) ? random.pick(later) : undefined;
+/** Chooses anew what can change on a live queue. Dead letters go only to `later` queues, so never in a cycle. */
+export function chooseArguments(random: Random, spec: QueueSpec, later: readonly string[], share: number): QueueSpec {
+  const maybe = <Value>(...values: Value[]) => random.maybe(share, values);
+  if (spec.type === "stream") return { ...spec, maxBytes: maybe(8 * KIB), maxAgeMs: maybe(3000) };
+  const isClassic = spec.type === "classic";
+  const deadLetterTo = random.maybe(2 * share, later);
   return {
-    name,
-    type,
-    isDurable: !isClassic || random.chance(0.85),
+    ...spec,
+    deadLetterTo,
+    isAtLeastOnce: deadLetterTo !== undefined && random.chance(0.5),
     ttlMs: maybe(0, 40, 3000, 3000),
     maxLength: maybe(1, 8, 40),
     maxBytes: maybe(undefined, 8 * KIB),
     overflow: random.pick(["drop-head", "reject-publish", isClassic ? "reject-publish-dlx" : "drop-head"] as const),
-    deadLetterTo,
-    isAtLeastOnce: deadLetterTo !== undefined && random.chance(0.5),
-    maxPriority: isClassic ? maybe(2, 9) : undefined,
     deliveryLimit: maybe(0, 2) ?? (isClassic ? undefined : 20),
     retry: maybe({ type: random.pick(["all", "failed", "returned"] as const), minMs: random.pick([5, 400]) }),
-    isGrouped: maybe(true),
-    deduplication: maybe(chooseDeduplication(random)),
   };
+}
+
+function chooseQueue(random: Random, name: string, later: readonly string[], share: number): QueueSpec {
+  const type = random.maybe(share, ["quorum", "quorum", "stream"] as const) ?? "classic";
+  if (type === "stream") return chooseArguments(random, { name, type, isDurable: true }, later, share);
+  const fixed: QueueSpec = {
+    name,
+    type,
+    isDurable: type === "quorum" || random.chance(0.85),
+    maxPriority: type === "classic" ? random.maybe(share, [2, 9]) : undefined,
+    isGrouped: random.maybe(share, [true]),
+    deduplication: random.maybe(share, [chooseDeduplication(random)]),
+  };
+  return chooseArguments(random, fixed, later, share);
 }
 
 export function choosePlan(random: Random): Plan {
@@ -85,21 +95,21 @@ export function choosePlan(random: Random): Plan {
     { name: "once", deduplication: chooseDeduplication(random), alternate: "all" },
   ];
   const queues = names.map((name, index) => chooseQueue(random, name, names.slice(index + 1), featureShare));
-  // A dead letter that its target can never fit would be held for ever.
-  const mustFit = queues.some(({ isAtLeastOnce }) => isAtLeastOnce) && queues.some(({ maxBytes }) => maxBytes);
   return {
     budgets: {
       memoryBytes: random.pick([2, 8, 32, 256]) * KIB,
-      journalBytes: random.pick([12, 32, 128]) * KIB,
+      journalBytes: random.pick([12, 32, 32, 128, 128, 400]) * KIB,
       cacheBytes: random.pick([1, 8, 64]) * KIB,
       segmentSlots: random.pick([2, 8, 64]),
+      chunkFileBytes: random.pick([4, 1024, 1024]) * KIB,
     },
     queues,
     exchanges: [{ name: "all" }, ...gates.filter(() => random.chance(2 * featureShare))],
     featureShare,
     transientShare: random.pick([0, 0.2, 0.6]),
-    largeShare: mustFit ? 0 : random.pick([0, 0, 0.04]),
+    largeShare: random.pick([0, 0, 0.04]),
     hasBitRot: random.chance(0.2),
+    hasOperator: random.chance(0.5),
   };
 }
 

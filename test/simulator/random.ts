@@ -27,6 +27,10 @@ export class Random {
     return items[this.between(0, items.length - 1)];
   }
 
+  maybe<Item>(probability: number, items: readonly Item[]): Item | undefined {
+    return this.chance(probability) ? this.pick(items) : undefined;
+  }
+
   weighted<Item>(choices: readonly (readonly [weight: number, item: Item])[]): Item {
     let rest = this.fraction() * choices.reduce((sum, [weight]) => sum + weight, 0);
     for (const [weight, item] of choices) {

@@ -238,6 +238,10 @@ class Simulation {
     const { client } = this.#running;
     const holders = () => [...this.#model.queues.values(), ...this.#model.exchanges.values()];
     this.#declareAll();
+    // Without its limits, a queue has room for any dead letter that is being held for it.
+    for (const queue of this.#model.queues.values()) {
+      client.operator.change(queue, { ...queue.spec, maxLength: undefined, maxBytes: undefined }, false);
+    }
     for (const channel of client.channels) client.reopen(channel);
     const [channel] = client.channels;
     for (const queue of this.#model.queues.values()) channel.consume(queue, false, 1000, 0);
@@ -247,7 +251,7 @@ class Simulation {
       const lastTag = channel.unansweredTags.at(-1);
       if (lastTag) channel.answer(lastTag, true, "ack");
       quietRounds = lastTag ? 0 : quietRounds + 1;
-      this.report.check(quietRounds < 30, "some messages never came out");
+      this.report.check(quietRounds < 15, "some messages never came out");
     }
     await this.#checkAtRest();
   }

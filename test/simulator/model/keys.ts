@@ -6,6 +6,8 @@ import { type Entry, type Result, ROUTED, Shelf, type World } from "./shelf.ts";
 
 interface Key extends Entry {
   readonly untilMs: number;
+  /** The broker knows it only if it had read it before. */
+  isDamaged: boolean;
 }
 
 /** The deduplication keys of a queue or an exchange. */
@@ -22,20 +24,21 @@ export class Keys extends Shelf<Key> {
 
   onAppend(seq: number, message: Message, state: number): void {
     const tag = Buffer.concat(message.bodyPieces()).toString();
-    this.check(!this.#find(tag), `let the duplicate ${tag} through`);
+    this.check(this.#find(tag)?.isDamaged !== false, `let the duplicate ${tag} through`);
     this.#newestSeq = seq;
     const isDurable = this.#isDurable && (state & State.transient) === 0;
-    this.add({ seq, tag, isDurable, position: 0, untilMs: this.nowMs + (this.#spec.ttlMs ?? Infinity) });
+    const untilMs = this.nowMs + (this.#spec.ttlMs ?? Infinity);
+    this.add({ seq, tag, isDurable, position: 0, untilMs, isDamaged: false });
   }
 
   onSettle(key: Key): void {
     const isPushedOut = this.#newestSeq - key.seq >= this.#spec.cacheSize;
-    this.check(isPushedOut || key.untilMs <= this.nowMs, `forgot ${key.tag} too soon`);
+    this.check(isPushedOut || key.isDamaged || key.untilMs <= this.nowMs, `forgot ${key.tag} too soon`);
     this.remove(key);
   }
 
-  /** The broker still has it in memory. */
   override onDamage(key: Key): void {
+    key.isDamaged = true;
     this.unstore(key);
   }
 
@@ -55,6 +58,6 @@ export class Keys extends Shelf<Key> {
   }
 
   #find(tag: string): Key | undefined {
-    return [...this.entries.values()].find((key) => key.tag === tag && key.untilMs > this.nowMs);
+    return [...this.entries.values()].findLast((key) => key.tag === tag && key.untilMs > this.nowMs);
   }
 }

@@ -1,16 +1,21 @@
 import type { Clock } from "../../../src/broker/clock.ts";
+import { Field, type FieldTable, identityOf } from "../../../src/message/field-value.ts";
 import type { Message } from "../../../src/message/message.ts";
 import { idOf, isIntact, type Letter } from "../letters.ts";
-import type { ExchangeSpec, QueueSpec } from "../plan.ts";
+import { type ExchangeSpec, exchangeDeclaration, type QueueSpec, queueDeclaration } from "../plan.ts";
 import type { Report } from "../report.ts";
 import { ExchangeModel } from "./exchange.ts";
 import { Ledger } from "./ledger.ts";
 import type { QueueModel } from "./queue.ts";
-import { type Arrival, type Result, UNROUTED, type World } from "./shelf.ts";
+import type { Arrival, World } from "./shelf.ts";
 import { StreamModel } from "./stream.ts";
 import { WorkQueueModel } from "./work-queue.ts";
 
 export type Holder = QueueModel | ExchangeModel;
+
+export function describeDeclaration(declaration: { arguments: FieldTable; isPaused?: boolean }): string {
+  return identityOf(Field.table(declaration.arguments)) + (declaration.isPaused ? " paused" : "");
+}
 
 /** What the broker should hold: its definitions, and through them everything else. */
 export class Model implements World {
@@ -38,10 +43,6 @@ export class Model implements World {
     return letter;
   }
 
-  accountForDeadLetter(queueName: string, letter: Letter, origin: string): Result {
-    return this.queues.get(queueName)?.account(letter, origin) ?? UNROUTED;
-  }
-
   targetsOf({ exchange, routingKey }: Letter): Holder[] {
     return exchange === "" ? [this.queues.get(routingKey)].filter(Boolean) : this.exchanges.get(exchange).targets;
   }
@@ -67,12 +68,30 @@ export class Model implements World {
   }
 
   addQueue(spec: QueueSpec, incarnation: number): void {
-    const queue = spec.type === "stream" ? new StreamModel(this, spec) : new WorkQueueModel(this, spec);
-    this.#add(this.queues, queue, spec.isDurable, incarnation);
+    const queue = new (spec.type === "stream" ? StreamModel : WorkQueueModel)(this, spec, incarnation);
+    this.queues.set(queue.name, queue);
+    this.changeQueue(queue, spec, false);
+  }
+
+  changeQueue(queue: QueueModel, spec: QueueSpec, isPaused: boolean): void {
+    queue.change(spec, isPaused);
+    const revive = (): void => {
+      queue.reset();
+      queue.change(spec, isPaused);
+      this.queues.set(queue.name, queue);
+    };
+    const text = describeDeclaration({ ...queueDeclaration(spec, queue.incarnation), isPaused });
+    if (spec.isDurable) this.#define(queue.name, { text, revive });
   }
 
   addExchange(spec: ExchangeSpec, incarnation: number): void {
-    this.#add(this.exchanges, new ExchangeModel(this, spec, this.exchanges), true, incarnation);
+    const exchange = new ExchangeModel(this, spec, this.exchanges);
+    const revive = (): void => {
+      exchange.reset();
+      this.exchanges.set(exchange.name, exchange);
+    };
+    revive();
+    this.#define(exchange.name, { text: describeDeclaration(exchangeDeclaration(spec, incarnation)), revive });
   }
 
   remove(holder: Holder): void {
@@ -103,15 +122,6 @@ export class Model implements World {
     this.definedAt = 0;
     this.ledger.recover(found);
     for (const queue of this.queues.values()) queue.afterRestart(wasClean);
-  }
-
-  #add<Kind extends Holder>(holders: Map<string, Kind>, holder: Kind, isDurable: boolean, incarnation: number): void {
-    const revive = (): void => {
-      holder.reset();
-      holders.set(holder.name, holder);
-    };
-    revive();
-    if (isDurable) this.#define(holder.name, { text: `incarnation ${incarnation}`, revive });
   }
 
   #define(...change: Parameters<Ledger["record"]>): void {

@@ -24,13 +24,16 @@ export interface Handout {
 
 /** What work queues and streams share: how a letter gets in. */
 export abstract class QueueModel<Item extends Entry = Entry> extends Shelf<Item> {
-  readonly spec: QueueSpec;
+  spec: QueueSpec;
+  isPaused = false;
+  readonly incarnation: number;
   readonly keys: Keys | undefined;
   readonly readers = new Set<Reader>();
 
-  constructor(world: World, spec: QueueSpec) {
+  constructor(world: World, spec: QueueSpec, incarnation: number) {
     super(world, spec.name);
     this.spec = spec;
+    this.incarnation = incarnation;
     this.keys = spec.deduplication && new Keys(world, spec.name, spec.isDurable, spec.deduplication);
   }
 
@@ -38,6 +41,11 @@ export abstract class QueueModel<Item extends Entry = Entry> extends Shelf<Item>
   /** For when the broker has nothing left to do. */
   abstract checkAtRest(readyCount: number): void;
   protected abstract mayRefuse(letter: Letter): boolean;
+
+  change(spec: QueueSpec, isPaused: boolean): void {
+    this.spec = spec;
+    this.isPaused = isPaused;
+  }
 
   afterRestart(_wasClean: boolean): void {}
 
@@ -47,9 +55,8 @@ export abstract class QueueModel<Item extends Entry = Entry> extends Shelf<Item>
     const tag = tagOf(letter.id, origin);
     const enqueue = (): Result => {
       const arrival = this.claimArrival(tag);
-      const { deathReason } = arrival ?? {};
       if (arrival && !arrival.isRefused) {
-        return { ...ROUTED, promised: arrival.isDurable ? this.world.ledger.position : 0, deathReason };
+        return { ...ROUTED, promised: arrival.isDurable ? this.world.ledger.position : 0, arrival };
       }
       this.check(this.mayRefuse(letter), `did not take ${tag}`);
       const keepsRefused = this.spec.overflow === "reject-publish-dlx" && this.spec.deadLetterTo !== undefined;

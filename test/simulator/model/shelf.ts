@@ -3,6 +3,7 @@ import type { Message } from "../../../src/message/message.ts";
 import type { Letter } from "../letters.ts";
 import type { Report } from "../report.ts";
 import type { Ledger } from "./ledger.ts";
+import type { QueueModel } from "./queue.ts";
 
 export interface Entry {
   readonly seq: number;
@@ -20,6 +21,8 @@ export interface Arrival {
   readonly isDurable: boolean;
   /** A full queue took it only to dead-letter it. */
   readonly isRefused?: boolean;
+  /** It went straight to a consumer. */
+  readonly isConsumed?: boolean;
   readonly deathReason?: string;
 }
 
@@ -29,7 +32,8 @@ export interface Result {
   readonly isRefused: boolean;
   /** The position in the ledger that a confirm vouches for. */
   readonly promised: number;
-  readonly deathReason?: string;
+  /** If there was one target, and it took the letter. */
+  readonly arrival?: Arrival;
 }
 
 export const UNROUTED: Result = { isRouted: false, isRefused: false, promised: 0 };
@@ -55,8 +59,7 @@ export interface World {
   readonly arrivals: Arrival[];
   /** Returns the letter that a message is an intact copy of. */
   identify(message: Message): Letter;
-  /** Checks that a letter got to this queue, if there is one, or had a reason not to. */
-  accountForDeadLetter(queueName: string, letter: Letter, origin: string): Result;
+  readonly queues: ReadonlyMap<string, QueueModel>;
 }
 
 /**

@@ -56,6 +56,7 @@ export class StreamModel extends QueueModel<Event> {
   onDeliver(reader: Reader, message: Message): Handout {
     const tag = tagOf(this.world.identify(message).id, originOf(message));
     const next = this.#nextFor(reader);
+    this.check(!this.isPaused, `delivered ${tag} while paused`);
     this.check(next?.tag === tag, `gave a reader ${tag} instead of ${next?.tag}`);
     this.check(integerOf(message.header("x-stream-offset")) === next.seq, `changed the offset of ${tag}`);
     reader.nextOffset = next.seq + 1;
@@ -67,7 +68,8 @@ export class StreamModel extends QueueModel<Event> {
 
   checkAtRest(readyCount: number): void {
     this.check(readyCount === this.entries.size, `counts ${readyCount} messages, not ${this.entries.size}`);
-    for (const reader of this.readers) this.check(!reader.hasRoom || !this.#nextFor(reader), "keeps a reader waiting");
+    const isAnyWaiting = [...this.readers].some((reader) => reader.hasRoom && this.#nextFor(reader));
+    this.check(this.isPaused || !isAnyWaiting, "keeps a reader waiting");
   }
 
   protected mayRefuse(): boolean {

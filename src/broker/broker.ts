@@ -65,7 +65,8 @@ export class Broker implements Services {
     await broker.#restore();
     // The directory may have changed meanwhile.
     for (const vhost of broker.vhosts.values()) vhost.followPolicies();
-    broker.followVhosts();
+    const listed = broker.directory.records.list("vhost").map(({ name }) => name);
+    for (const name of [...broker.vhosts.keys(), ...listed]) broker.#followVhost(name);
     broker.#stopWatching = broker.directory.watch((changes) => broker.#follow(changes));
     broker.timers.start();
     broker.turn.start();
@@ -90,19 +91,6 @@ export class Broker implements Services {
     return [...this.vhosts.values()].flatMap((vhost) => vhost.sessions.connectionsOf(user));
   }
 
-  /** Removes the virtual hosts that were deleted, with their data, and makes those that are new. */
-  followVhosts(): void {
-    const { records } = this.directory;
-    for (const vhost of this.vhosts.values()) {
-      if (records.get("vhost", vhost.name)?.id === vhost.id) continue;
-      this.vhosts.delete(vhost.name);
-      vhost.destroy();
-    }
-    for (const { name, id } of records.list("vhost")) {
-      if (!this.vhosts.has(name) && this.#holds(name)) this.vhosts.set(name, new VirtualHost(name, id, this));
-    }
-  }
-
   /** Stops everything that happens by itself. Connections may still be answered and closed. */
   beginStopping(): void {
     this.isStopping = true;
@@ -115,16 +103,28 @@ export class Broker implements Services {
     this.turn.stop();
   }
 
+  /** Removes the virtual host, with its data, if it was deleted, and makes it if it is new. */
+  #followVhost(name: string): void {
+    const id = this.directory.records.get("vhost", name)?.id;
+    const held = this.vhosts.get(name);
+    if (held?.id === id) return;
+    this.vhosts.delete(name);
+    held?.destroy();
+    if (id !== undefined && this.#holds(name)) this.vhosts.set(name, new VirtualHost(name, id, this));
+  }
+
   #follow(changes: readonly Change[]): void {
-    if (changes.some(({ kind }) => kind === "vhost")) this.followVhosts();
+    for (const { kind, entry } of changes) if (kind === "vhost") this.#followVhost(entry.name);
+    const users = new Set<string>();
     const withNewPolicies = new Set<string>();
     for (const { kind, entry } of changes) {
-      if (kind === "user") for (const vhost of this.vhosts.values()) vhost.sessions.reauthorize(entry.name);
+      if (kind === "user") users.add(entry.name);
       else if (kind === "policy" || kind === "operatorPolicy") withNewPolicies.add(entry.vhost);
       else if (kind === "permission" || kind === "topicPermissions") {
         this.vhosts.get(entry.vhost)?.sessions.reauthorize(entry.user);
       }
     }
+    if (users.size > 0) for (const vhost of this.vhosts.values()) vhost.sessions.reauthorizeAll(users);
     for (const name of withNewPolicies) this.vhosts.get(name)?.followPolicies();
   }
 

@@ -24,7 +24,7 @@ export class LocalNode implements ManagedNode {
   readonly directory: Directory;
   readonly statistics: Statistics;
   readonly listeners: Listener[] = [];
-  readonly exchangeTypes: readonly string[];
+  readonly exchangeTypes: ManagedNode["exchangeTypes"];
   readonly #serving: Serving;
   readonly #tls: Tls | undefined;
 
@@ -34,7 +34,7 @@ export class LocalNode implements ManagedNode {
     this.logger = logger;
     this.limits = settings.limits;
     this.directory = serving.directory;
-    this.exchangeTypes = [...broker.exchangeTypes.keys()];
+    this.exchangeTypes = broker.exchangeTypes;
     this.#serving = serving;
     this.#tls = tls;
     // By real time, or moving a manual clock by a day would take a day's worth of samples.

@@ -4,7 +4,7 @@ import { Authenticator } from "./authenticator.ts";
 import { Edit } from "./edit.ts";
 import type { Change } from "./entries.ts";
 import { Patterns } from "./patterns.ts";
-import { type Records, Tables } from "./records.ts";
+import { type IndexedRecords, Tables } from "./records.ts";
 
 const DEFAULT_CLUSTER_NAME = "leveret";
 export const CLUSTER_NAME_PARAMETER = "cluster_name";
@@ -57,7 +57,7 @@ export class Directory {
     return directory;
   }
 
-  get records(): Records {
+  get records(): IndexedRecords {
     return this.#tables;
   }
 

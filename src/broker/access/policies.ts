@@ -24,8 +24,7 @@ type Ranking = readonly { readonly policy: Policy; readonly pattern: Pattern }[]
 /** RabbitMQ leaves a tie in priority to chance. Here the first name wins, on every node and after every restart. */
 function rank({ records, patterns }: Directory, kind: PolicyKind, vhost: string): Ranking {
   return records
-    .list(kind)
-    .filter((policy) => policy.vhost === vhost)
+    .policiesOf(kind, vhost)
     .sort((a, b) => b.priority - a.priority || (a.name < b.name ? -1 : 1))
     .map((policy) => ({ policy, pattern: patterns.compile(policy.pattern) }));
 }

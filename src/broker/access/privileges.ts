@@ -35,8 +35,12 @@ export class Privileges {
     return this.has("monitoring") || this.usesVhost(vhost);
   }
 
+  seesPoliciesOf(vhost: string): boolean {
+    return this.has("administrator") || this.usesVhost(vhost);
+  }
+
   managesPoliciesOf(vhost: string): boolean {
-    return this.has("administrator") || (this.has("policymaker") && this.usesVhost(vhost));
+    return this.has("policymaker") && this.seesPoliciesOf(vhost);
   }
 
   seesConnectionOf(user: string): boolean {

@@ -1,9 +1,14 @@
-import { type Change, type Entries, KEY_FIELDS, type Kind } from "./entries.ts";
+import { type Change, type Entries, KEY_FIELDS, type Kind, type Policy, type PolicyKind } from "./entries.ts";
 
 /** A view of the directory's entries. */
 export interface Records {
   get<K extends Kind>(kind: K, ...key: string[]): Entries[K] | undefined;
   list<K extends Kind>(kind: K): Entries[K][];
+}
+
+export interface IndexedRecords extends Records {
+  /** Costs only as much as that virtual host has. */
+  policiesOf(kind: PolicyKind, vhost: string): Policy[];
 }
 
 function rowKey(kind: Kind, key: readonly string[]): string {
@@ -19,8 +24,10 @@ function rowKeyOf({ kind, entry }: Change): string {
 }
 
 /** The entries that are committed. */
-export class Tables implements Records {
+export class Tables implements IndexedRecords {
   readonly #tables = new Map<Kind, Map<string, Change>>();
+  /** By kind and virtual host, then by name. */
+  readonly #policies = new Map<string, Map<string, Policy>>();
 
   get<K extends Kind>(kind: K, ...key: string[]): Entries[K] | undefined {
     return this.#tables.get(kind)?.get(rowKey(kind, key))?.entry as Entries[K] | undefined;
@@ -30,7 +37,12 @@ export class Tables implements Records {
     return [...(this.#tables.get(kind)?.values() ?? [])].map(({ entry }) => entry as Entries[K]);
   }
 
+  policiesOf(kind: PolicyKind, vhost: string): Policy[] {
+    return [...(this.#policies.get(rowKey(kind, [vhost]))?.values() ?? [])];
+  }
+
   apply(change: Change): void {
+    if (change.kind === "policy" || change.kind === "operatorPolicy") this.#index(change);
     const table = this.#tables.get(change.kind) ?? new Map();
     this.#tables.set(change.kind, table);
     if (change.isRemoved) table.delete(rowKeyOf(change));
@@ -50,6 +62,15 @@ export class Tables implements Records {
       changes.push({ kind, entry: JSON.parse(json), isRemoved: false });
     }
     return changes;
+  }
+
+  #index({ kind, entry, isRemoved }: Change & { kind: PolicyKind }): void {
+    const key = rowKey(kind, [entry.vhost]);
+    const policies = this.#policies.get(key) ?? new Map();
+    if (isRemoved) policies.delete(entry.name);
+    else policies.set(entry.name, entry);
+    if (policies.size === 0) this.#policies.delete(key);
+    else this.#policies.set(key, policies);
   }
 }
 

@@ -63,6 +63,10 @@ export class Sessions {
     for (const session of presence.sessions) session.reauthorize(presence.rights);
   }
 
+  reauthorizeAll(users: ReadonlySet<string>): void {
+    for (const user of this.#byUser.keys()) if (users.has(user)) this.reauthorize(user);
+  }
+
   endAll(why: string): void {
     for (const [user, presence] of this.#byUser) this.#end(user, presence, why);
   }

@@ -67,7 +67,7 @@ function topologyOf(vhost: VirtualHost | undefined) {
 
 function sectionsOf(source: ExportSource, { name: vhost, limits }: Vhost) {
   const policiesOf = (kind: "policy" | "operatorPolicy") =>
-    byName(source.directory.records.list(kind).filter((policy) => policy.vhost === vhost))
+    byName(source.directory.records.policiesOf(kind, vhost))
       .map(describePolicy)
       .map(({ vhost: _, ...policy }) => policy);
   return {

@@ -3,7 +3,7 @@ import { getRequestListener, type HttpBindings } from "@hono/node-server";
 import { type Context, Hono } from "hono";
 import { cors } from "hono/cors";
 import { auth } from "hono/utils/basic-auth";
-import { BODY_MAX_BYTES, readJson } from "./body.ts";
+import { BODY_MAX_BYTES, readJson, readUpload } from "./body.ts";
 import { consoleFile } from "./console-files.ts";
 import { HttpError, notFound, refusalOf } from "./errors.ts";
 import type { HttpOptions } from "./http-server.ts";
@@ -25,8 +25,10 @@ function pathOf(target: string): string {
 /** A stranger's body is not read, unless it is what logs the stranger in. */
 async function admit(node: ManagedNode, cookies: LoginCookies, route: Route, context: Context<Env>) {
   const { peer } = context.var;
+  const { incoming } = context.env;
   const maxBytes = route.bodyMaxBytes?.(node) ?? BODY_MAX_BYTES;
-  const readBody = async (): Promise<unknown> => route.body && readJson(context.env.incoming, route.body, maxBytes);
+  const readBody = async (): Promise<unknown> =>
+    route.takesFile ? readUpload(incoming, maxBytes) : route.body && readJson(incoming, route.body, maxBytes);
   if (route.credentialsIn) {
     const body = await readBody();
     const user = await logIn(node, route.credentialsIn(body), peer);

@@ -25,6 +25,16 @@ export async function readBytes(request: IncomingMessage, maxBytes: number): Pro
   return Buffer.concat(pieces);
 }
 
+export async function readUpload(request: IncomingMessage, maxBytes: number): Promise<Uint8Array> {
+  const bytes = await readBytes(request, maxBytes);
+  const type = request.headers["content-type"] ?? "";
+  if (!/^multipart\/form-data/i.test(type)) return bytes;
+  const form = await new Response(bytes, { headers: { "content-type": type } }).formData().catch(() => undefined);
+  const file = form?.get("file");
+  if (!file) throw badRequest("the form has no field named 'file'");
+  return new Uint8Array(await new Blob([file]).arrayBuffer());
+}
+
 function parseJson(bytes: Buffer): unknown {
   try {
     return JSON.parse(new TextDecoder("utf-8", { fatal: true }).decode(bytes).trim() || "{}");

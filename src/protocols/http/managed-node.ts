@@ -3,6 +3,7 @@ import type { User } from "../../broker/access/entries.ts";
 import type { Clock } from "../../broker/clock.ts";
 import type { Limits } from "../../broker/limits.ts";
 import type { Logger } from "../../broker/logger.ts";
+import type { ExchangeType } from "../../broker/routing/router.ts";
 import type { Session } from "../../broker/session.ts";
 import type { Statistics } from "../../broker/stats/statistics.ts";
 import type { VirtualHost } from "../../broker/virtual-host.ts";
@@ -25,7 +26,7 @@ export interface ManagedNode {
   readonly directory: Directory;
   readonly statistics: Statistics;
   readonly listeners: readonly Listener[];
-  readonly exchangeTypes: readonly string[];
+  readonly exchangeTypes: ReadonlyMap<string, ExchangeType>;
   readonly memoryUsedBytes: number;
   /** Infinity if nothing is kept on a disk of this machine. */
   readonly diskFreeBytes: number;

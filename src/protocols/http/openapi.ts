@@ -12,9 +12,11 @@ const REFUSAL = {
   },
 };
 
-function operationOf({ method, path, summary, needs, query = {}, body }: Route): object {
+function operationOf({ method, path, summary, needs, query = {}, body, takesFile }: Route): object {
   const text = { type: "string" };
-  const schema = body && toJsonSchema(body, { target: "draft-2020-12", typeMode: "input", errorMode: "ignore" });
+  const schema = takesFile
+    ? { type: "object" }
+    : body && toJsonSchema(body, { target: "draft-2020-12", typeMode: "input", errorMode: "ignore" });
   return {
     operationId: `${method.toLowerCase()}${path.replace(PARAMETER, "by-$1").replaceAll("/", "_")}`,
     summary,

@@ -42,6 +42,8 @@ export interface Route<Path extends string = string, Body = unknown> {
   readonly body?: GenericSchema<unknown, Body>;
   /** For a body that may be larger than the usual mebibyte. */
   bodyMaxBytes?(node: ManagedNode): number;
+  /** In place of `body`, for a file that the route parses itself: the whole body, or the `file` field of a form. */
+  readonly takesFile?: boolean;
   /** For a route that logs its caller in from its body. That is then read before anyone is known, so it must be small. */
   credentialsIn?(body: Body): NameAndPassword;
   /** Who a caller is taken for that gives neither a password nor a cookie. */

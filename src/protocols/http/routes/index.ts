@@ -1,13 +1,19 @@
 import { type Route, route } from "../route.ts";
 import { BINDING_ROUTES } from "./bindings.ts";
 import { CONNECTION_ROUTES } from "./connections.ts";
+import { DEFINITIONS_ROUTES } from "./definitions.ts";
 import { EXCHANGE_ROUTES } from "./exchanges.ts";
 import { HEALTH_ROUTES } from "./health.ts";
+import { LIMIT_ROUTES } from "./limits.ts";
 import { LOGIN_ROUTES } from "./login.ts";
 import { MESSAGE_ROUTES } from "./messages.ts";
 import { METRICS_ROUTES } from "./metrics.ts";
 import { OVERVIEW_ROUTES } from "./overview.ts";
+import { PERMISSION_ROUTES } from "./permissions.ts";
+import { POLICY_ROUTES } from "./policies.ts";
 import { QUEUE_ROUTES } from "./queues.ts";
+import { USER_ROUTES } from "./users.ts";
+import { VHOST_ROUTES } from "./vhosts.ts";
 
 /** Every endpoint. Where two paths fit a request, the first wins. */
 export const ROUTES: readonly Route[] = [
@@ -15,6 +21,12 @@ export const ROUTES: readonly Route[] = [
   ...OVERVIEW_ROUTES,
   ...HEALTH_ROUTES,
   ...METRICS_ROUTES,
+  ...USER_ROUTES,
+  ...VHOST_ROUTES,
+  ...LIMIT_ROUTES,
+  ...PERMISSION_ROUTES,
+  ...POLICY_ROUTES,
+  ...DEFINITIONS_ROUTES,
   ...CONNECTION_ROUTES,
   ...EXCHANGE_ROUTES,
   ...QUEUE_ROUTES,

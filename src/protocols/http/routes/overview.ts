@@ -48,7 +48,11 @@ function overview(call: Call): object {
     rates_mode: "basic",
     disable_stats: false,
     default_queue_type: "classic",
-    exchange_types: [...node.exchangeTypes, DELAYED_TYPE].map((name) => ({ name, description: "", enabled: true })),
+    exchange_types: [...node.exchangeTypes.keys(), DELAYED_TYPE].map((name) => ({
+      name,
+      description: "",
+      enabled: true,
+    })),
     alarm: node.alarm ?? null,
     message_stats: rates.traffic("vhost", figures),
     queue_totals: rates.lengths(figures),

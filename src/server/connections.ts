@@ -14,7 +14,7 @@ export class Connections implements Host {
   readonly pool = new BlockPool();
   readonly arena = new Arena();
   alarm: string | undefined;
-  readonly #open = new Set<ClientConnection>();
+  readonly #open = new Map<ClientConnection, Duplex>();
   #onAllClosed: (() => void) | undefined;
 
   constructor(broker: Broker) {
@@ -30,7 +30,7 @@ export class Connections implements Host {
       return;
     }
     const connection = new ProtocolSwitch(socket, peer, this);
-    this.#open.add(connection);
+    this.#open.set(connection, socket);
     socket.on("close", () => {
       this.#open.delete(connection);
       if (this.#open.size === 0) this.#onAllClosed?.();
@@ -39,19 +39,25 @@ export class Connections implements Host {
 
   setAlarm(reason: string | undefined): void {
     this.alarm = reason;
-    for (const connection of this.#open) connection.onAlarm();
+    for (const connection of this.#open.keys()) connection.onAlarm();
   }
 
   quiesce(): void {
-    for (const connection of this.#open) connection.quiesce();
+    for (const connection of this.#open.keys()) connection.quiesce();
   }
 
-  /** Resolves once every socket has closed. */
-  closeAll(reason: AmqpError): Promise<void> {
-    return new Promise((resolve) => {
+  /** Resolves once every socket has closed. `graceMs` is for giving clients less time than they usually get. */
+  async closeAll(reason: AmqpError, graceMs?: number): Promise<void> {
+    const timer = graceMs && setTimeout(() => this.#dropAll(), graceMs);
+    await new Promise<void>((resolve) => {
       this.#onAllClosed = resolve;
       if (this.#open.size === 0) resolve();
-      for (const connection of this.#open) connection.close(reason);
+      for (const connection of this.#open.keys()) connection.close(reason);
     });
+    clearTimeout(timer);
+  }
+
+  #dropAll(): void {
+    for (const socket of this.#open.values()) socket.destroy();
   }
 }

@@ -10,13 +10,16 @@ import { type BrokerOptions, resolveSettings } from "./settings/options.ts";
 import { startShard } from "./start-shard.ts";
 import { SYSTEM_CLOCK } from "./system-clock.ts";
 
-async function startAlone(context: ServerContext): Promise<Serving> {
+async function startServing(context: ServerContext): Promise<Serving> {
   const { settings } = context;
-  const source = settings.definitions;
+  const { definitions: source, postgres, advertise } = settings;
   const definitions =
     source === undefined
       ? undefined
       : await (await import("./start-definitions.ts")).readStartDefinitions(source, settings);
+  if (postgres && advertise) {
+    return (await import("./cluster/start-node.ts")).startNode(context, { postgres, advertise, definitions });
+  }
   const { backend, directory } = await openStorage(context, { ...settings, withoutUser: definitions?.replacesGuest });
   const shard = await startShard(context, backend, directory);
   await definitions?.loadInto(shard.broker);
@@ -27,7 +30,7 @@ async function startAlone(context: ServerContext): Promise<Serving> {
 async function startParts(context: ServerContext): Promise<RunningBroker> {
   const { settings, clock, lifecycle } = context;
   const tls = settings.tls.cert === undefined ? undefined : await (await import("./tls.ts")).Tls.open(context);
-  const serving = await startAlone(context);
+  const serving = await startServing(context);
   const [shard] = serving.shards();
   const clientPorts = await listenForClients(context, tls, serving.accept);
   const hasHttp = (settings.httpPort ?? settings.tls.httpPort) !== undefined;

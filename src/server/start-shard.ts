@@ -9,6 +9,9 @@ import { Connections } from "./connections.ts";
 import type { ServerContext } from "./context.ts";
 import { SYSTEM_CLOCK } from "./system-clock.ts";
 
+/** Every other client of a cluster's shard is waiting for it to move, so one that is slow to close is cut short. */
+const HAND_OVER_GRACE_MS = 250;
+
 /** A set of virtual hosts that is being served. It knows nothing of ports: listeners hand it their sockets. */
 export interface RunningShard {
   readonly store: Shard;
@@ -24,7 +27,8 @@ export interface ClusterRole {
   isCutOff(): boolean;
 }
 
-async function closeConnections({ store, broker, connections }: RunningShard, why: () => string): Promise<void> {
+async function closeConnections(shard: RunningShard, why: () => string, graceMs?: number): Promise<void> {
+  const { store, broker, connections } = shard;
   broker.beginStopping();
   connections.quiesce();
   // First the confirms that are owed, so that publishers need not send those messages again.
@@ -32,6 +36,7 @@ async function closeConnections({ store, broker, connections }: RunningShard, wh
   await store.beginClosing();
   await connections.closeAll(
     new AmqpError("CONNECTION_FORCED", `broker forced connection closure with reason '${why()}'`),
+    graceMs,
   );
 }
 
@@ -62,6 +67,7 @@ export async function startShard(
   await alarms.start();
 
   const shard = { store, broker, alarms, connections };
-  lifecycle.onStop(() => closeConnections(shard, () => (lifecycle.failure ? "storage failure" : "shutdown")));
+  const why = (): string => (lifecycle.failure ? "storage failure" : "shutdown");
+  lifecycle.onStop(() => closeConnections(shard, why, role && HAND_OVER_GRACE_MS));
   return shard;
 }

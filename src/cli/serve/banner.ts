@@ -7,7 +7,7 @@ import { printable } from "../printable.ts";
 import { withoutPasswords } from "./stream-logger.ts";
 
 /** Says where a broker listens, and what to try next. */
-export function banner(broker: Addresses, { host, dataDir, defaultPassword }: Settings): string {
+export function banner(broker: Addresses, { host, dataDir, advertise, defaultPassword }: Settings): string {
   const amqp = (url: string | undefined): string | undefined =>
     url && defaultPassword !== "guest" ? withoutPasswords(url) : url;
   const web = (scheme: string, port: number | undefined): string | undefined =>
@@ -17,7 +17,8 @@ export function banner(broker: Addresses, { host, dataDir, defaultPassword }: Se
     AMQPS: amqp(broker.tlsUrl),
     HTTP: web("http", broker.httpPort),
     HTTPS: web("https", broker.httpsPort),
-    Data: dataDir === undefined ? "in memory: nothing outlives this process" : resolve(dataDir),
+    Node: advertise,
+    Data: dataDir ? resolve(dataDir) : advertise ? "in PostgreSQL" : "in memory: nothing outlives this process",
   };
   const rows = Object.entries(places).flatMap(([name, place]) =>
     place ? `  ${name.padEnd(7)}${printable(place)}` : [],

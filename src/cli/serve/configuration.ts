@@ -3,7 +3,7 @@ import { SettingError } from "../../server/settings/setting.ts";
 import { readEnvironment } from "./from-environment.ts";
 import { NAMED_SETTINGS, SERVE_SETTINGS, type ServeSettings } from "./serve-settings.ts";
 
-const { dataDir, inMemory, defaultUser, defaultPassword } = SERVE_SETTINGS;
+const { dataDir, inMemory, postgres, defaultUser, defaultPassword } = SERVE_SETTINGS;
 
 /** Flags win over variables, variables over the file, and the file over the defaults. */
 export async function configure(
@@ -15,11 +15,12 @@ export async function configure(
   const fromFile = file ? await (await import("./from-file.ts")).readConfigFile(file) : new Map();
   const merged: Layer = new Map();
   for (const layer of [defaults, fromFile, readEnvironment(environment), flags]) {
-    // These two answer one question, so a layer that gives either overrides both.
+    // These answer one question, so a layer that gives either overrides both. So does one that names a database.
     if (layer.get(inMemory) && layer.has(dataDir)) {
       throw new SettingError("a broker cannot both be in memory and have a data folder");
     }
     if (layer.has(dataDir)) merged.delete(inMemory);
+    if (layer.get(postgres)) for (const other of [dataDir, inMemory]) merged.delete(other);
     for (const [setting, value] of layer) merged.set(setting, value);
   }
   if (merged.get(inMemory)) merged.delete(dataDir);

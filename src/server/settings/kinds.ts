@@ -59,6 +59,22 @@ export const ORIGIN: Kind<string> = {
   },
 };
 
+export const POSTGRES_URL: Kind<string> = {
+  expected: "a URL such as postgres://user:password@host:5432/database",
+  placeholder: "url",
+  read: (given) => (/^postgres(ql)?:$/.test(URL.parse(String(given))?.protocol ?? "") ? String(given) : undefined),
+};
+
+export const HOST_AND_PORT: Kind<string> = {
+  expected: "a host and a port that other machines can reach, such as 10.0.0.1:5680",
+  placeholder: "host:port",
+  read: (given) => {
+    const url = URL.parse(`link://${given}`);
+    const isUsable = url && Number(url.port) > 0 && !["0.0.0.0", "[::]"].includes(url.hostname);
+    return isUsable && url.href === `link://${url.host}` ? url.host : undefined;
+  },
+};
+
 /** A path, or for `startBroker` also what the file would hold. */
 export const FILE_OR_OBJECT: Kind<string | object> = {
   ...FILE,

@@ -14,14 +14,17 @@ interface CodeOptions {
   readonly logger?: Logger | undefined;
 }
 
-/** Give either `dataDir` or `inMemory`. docs/configuration.md describes every setting. */
+/** Give one of `dataDir`, `inMemory` and `postgres`. docs/configuration.md describes every setting. */
 export interface BrokerOptions extends GivenFor<typeof SETTINGS>, CodeOptions {}
 
 const CODE_OPTIONS = ["exchangeTypes", "clock", "logger"] satisfies (keyof CodeOptions)[];
 
 /** The first rule that involves several settings and is broken. */
-function conflictIn({ dataDir, inMemory, tls }: Settings, { clock = "system" }: CodeOptions): string | undefined {
-  if (Boolean(dataDir) === inMemory) {
+function conflictIn(settings: Settings, { clock = "system" }: CodeOptions): string | undefined {
+  const { dataDir, inMemory, postgres, advertise, tls } = settings;
+  if (Boolean(postgres) !== Boolean(advertise)) return "a node of a cluster needs both postgres and advertise";
+  if (postgres && (dataDir || inMemory)) return "with postgres, a broker has no data folder and is not in memory";
+  if (!postgres && Boolean(dataDir) === inMemory) {
     return "give either dataDir, to keep messages on disk, or inMemory: true, to keep none";
   }
   if (clock !== "system" && clock !== "manual") return 'clock must be "system" or "manual"';

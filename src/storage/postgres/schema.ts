@@ -10,7 +10,7 @@ const LINK_KEY_BYTES = 32;
 /** Each runs once, in order. Add to the end, and never edit one that has been released. */
 const MIGRATIONS = [
   `CREATE TABLE leveret.cluster (
-     format integer NOT NULL, link_key bytea NOT NULL, directory_version integer NOT NULL DEFAULT 0);
+     format integer NOT NULL, link_key bytea NOT NULL, directory_version uuid);
    CREATE TABLE leveret.directory (key bytea PRIMARY KEY, value bytea NOT NULL);
    CREATE TABLE leveret.nodes (
      id uuid PRIMARY KEY, address text NOT NULL, is_leaving boolean NOT NULL, expires_at timestamptz NOT NULL);

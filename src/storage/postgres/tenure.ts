@@ -70,6 +70,11 @@ export class Tenure {
     return new Tenure(database, shard.id, id, new Map(fences.map(({ lane, seq }) => [lane, seq])));
   }
 
+  /** A read or a write is waiting for the database. */
+  get isStalled(): boolean {
+    return this.#stalledCount > 0;
+  }
+
   /** The number of the lane's last write. */
   seqOf(lane: Lane): number {
     return this.#seqs.get(lane) as number;

@@ -1,0 +1,86 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Logger } from "../broker/logger.ts";
+import type { Database } from "../storage/postgres/database.ts";
+import { FencedError, Tenure } from "../storage/postgres/tenure.ts";
+import { endWritesOf, type ShardView } from "./leases.ts";
+
+/** A shard that cannot be opened, as when it is damaged, is not tried again sooner. */
+const RETRY_MS = 1000;
+
+/** A shard that is being served. */
+export interface Service {
+  /** Resolves once it has stopped, on request or because its storage failed. */
+  readonly stopped: Promise<unknown>;
+  stop(): Promise<void>;
+}
+
+export interface HoldingParts<Served extends Service> {
+  readonly database: Database;
+  readonly nodeId: string;
+  readonly logger: Logger;
+  /** Recovers the shard and serves it. Stopping it must release the tenure. */
+  open(tenure: Tenure): Promise<Served>;
+}
+
+/** One shard on this node, from the attempt to claim it until it is closed. */
+export class Holding<Served extends Service> {
+  /** Never rejects. */
+  readonly ended: Promise<void>;
+  tenure: Tenure | undefined;
+  /** Set while it takes clients. */
+  served: Served | undefined;
+  readonly #parts: HoldingParts<Served>;
+  readonly #leaving = new AbortController();
+
+  constructor(parts: HoldingParts<Served>, shard: ShardView) {
+    this.#parts = parts;
+    this.ended = this.#hold(shard).catch(async (error: Error) => {
+      if (this.isLeaving) return;
+      parts.logger.error({ shard: shard.id, reason: error.message }, "cannot take a shard; trying again");
+      await sleep(RETRY_MS, undefined, { signal: this.#leaving.signal }).catch(() => {});
+    });
+  }
+
+  get isLeaving(): boolean {
+    return this.#leaving.signal.aborted;
+  }
+
+  /** Closes it in good order, unless that would mean waiting for the database. */
+  giveUp(): void {
+    this.#leaving.abort();
+    if (this.tenure?.isStalled) this.tenure.end(new Error("the database is unreachable"));
+    // A failure has been logged where it happened.
+    this.served?.stop().catch(() => {});
+    this.served = undefined;
+  }
+
+  /** Another node has it, or may have. Nothing is confirmed from here on. */
+  lose(): void {
+    if (!this.isLeaving) this.#parts.logger.warn({ shard: this.tenure?.shardId }, "lost the lease of a shard");
+    this.tenure?.end(new FencedError("the lease was lost"));
+    this.giveUp();
+  }
+
+  async #hold(shard: ShardView): Promise<void> {
+    const { database, nodeId, logger } = this.#parts;
+    if (shard.holder !== null && shard.holder !== nodeId) await endWritesOf(database, shard.holder);
+    const tenure = await Tenure.claim(database, shard, nodeId);
+    if (tenure === undefined) return;
+    if (this.isLeaving) return tenure.release();
+    this.tenure = tenure;
+    tenure.onOutage = (cause) => this.#noteOutage(shard, cause);
+
+    const served = await this.#parts.open(tenure);
+    this.served = served;
+    if (this.isLeaving) this.giveUp();
+    else logger.info({ shard: shard.id }, "serving a shard");
+    await served.stopped;
+    this.served = undefined;
+    logger.info({ shard: shard.id }, "no longer serving a shard");
+  }
+
+  #noteOutage({ id }: ShardView, cause: Error | undefined): void {
+    if (cause) this.#parts.logger.warn({ shard: id, reason: cause.message }, "a shard is waiting for the database");
+    if (this.isLeaving) this.giveUp();
+  }
+}

@@ -1,0 +1,179 @@
+import { randomBytes } from "node:crypto";
+import { once } from "node:events";
+import { connect as connectAmqplib } from "amqplib";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
+import { SILENT_LOGGER } from "../../src/broker/logger.ts";
+import { NodeLink } from "../../src/cluster/node-link.ts";
+import { connect, openChannel, openConfirmChannel } from "../support/broker.ts";
+import { newDatabase, ownServer } from "./support/databases.ts";
+import { holders, startNode, startPair } from "./support/nodes.ts";
+import { sql } from "./support/postgres-server.ts";
+import { wireTo } from "./support/wire.ts";
+
+async function publishConfirmed(node, ...bodies: (string | Buffer)[]) {
+  const channel = await openConfirmChannel(node);
+  await channel.assertQueue("orders");
+  for (const body of bodies) channel.sendToQueue("orders", Buffer.from(body), { persistent: true });
+  await channel.waitForConfirms();
+}
+
+async function takeAll(node) {
+  const channel = await openChannel(node);
+  const messages = [];
+  for (let message = await channel.get("orders"); message; message = await channel.get("orders")) {
+    messages.push(message);
+  }
+  return messages;
+}
+
+const textsOf = (messages) => messages.map(({ content }) => String(content));
+
+describe("a client of any node", () => {
+  test("reaches the same queues", async () => {
+    const { owner, entry } = await startPair(await newDatabase());
+    const large = randomBytes(5_000_000);
+    await publishConfirmed(entry, "one", large);
+    await publishConfirmed(await connect(owner, "/other"), "elsewhere");
+    const [first, second, ...rest] = await takeAll(owner);
+    expect([String(first.content), second.content.equals(large), rest]).toEqual(["one", true, []]);
+    expect(textsOf(await takeAll(await connect(entry, "/other")))).toEqual(["elsewhere"]);
+  });
+
+  test("is refused as by a single broker", async () => {
+    const { entry } = await startPair(await newDatabase());
+    await expect(connectAmqplib(entry.url.replace(":guest@", ":wrong@"))).rejects.toThrow("ACCESS_REFUSED");
+    await expect(connectAmqplib(`${entry.url}/missing`)).rejects.toThrow("ConnectionClose");
+  });
+
+  test("gives back what it held when its socket drops", async () => {
+    const { owner, entry } = await startPair(await newDatabase());
+    await publishConfirmed(owner, "one");
+    const connection = await connect(entry);
+    await takeAll(connection);
+    connection.connection.stream.destroy(new Error("unplugged"));
+    const channel = await openChannel(owner);
+    await expect.poll(async () => (await channel.checkQueue("orders")).messageCount).toBe(1);
+  });
+
+  test("is turned away in the end if nobody can serve its virtual host", async () => {
+    const url = await newDatabase();
+    const first = await startNode(url);
+    await publishConfirmed(first, "one");
+    await first.close();
+    await sql(url, "DELETE FROM leveret.chunks");
+    const logger = { info() {}, warn: vi.fn(), error: vi.fn() };
+    const node = await startNode(url, { logger, limits: { handshakeMs: 2000 } });
+    await expect(connectAmqplib(node.url)).rejects.toThrow();
+    const reasonsOf = ({ mock }) => mock.calls.map(([fields]) => fields.reason).join();
+    expect(reasonsOf(logger.warn)).toContain("vhost '/' is down");
+    expect(reasonsOf(logger.error)).toContain("leveret.chunks is damaged");
+  });
+});
+
+describe("shards", () => {
+  test("are shared out evenly as nodes come and go", async () => {
+    const url = await newDatabase();
+    const shares = async () => {
+      const addresses = await holders(url);
+      return nodes.map(({ advertise }) => addresses.filter((address) => address === advertise).length);
+    };
+    const nodes = [await startNode(url, { vhosts: ["b", "c", "d", "e", "f"] })];
+    await expect.poll(shares).toEqual([6]);
+    nodes.push(...(await Promise.all([startNode(url), startNode(url)])));
+    await expect.poll(shares).toEqual([2, 2, 2]);
+    await nodes[0].close();
+    await expect.poll(shares).toEqual([0, 3, 3]);
+  });
+
+  test("are handed over with their messages, and with what was delivered", async () => {
+    const { owner, entry } = await startPair(await newDatabase());
+    await publishConfirmed(entry, "one", "two");
+    const connection = await connect(entry);
+    await (await openChannel(connection)).get("orders");
+    const closed = once(connection, "close");
+    await owner.close();
+    expect((await closed)[0].message).toContain("CONNECTION_FORCED");
+    const messages = await takeAll(entry);
+    expect(textsOf(messages)).toEqual(["one", "two"]);
+    expect(messages.map(({ fields }) => fields.redelivered)).toEqual([true, false]);
+  });
+});
+
+describe("without the database", () => {
+  test("publishers are blocked, keep their connections, and carry on when it is back", async () => {
+    const wire = await wireTo(await newDatabase());
+    const { entry } = await startPair(wire.url);
+    const connection = await connect(entry);
+    await publishConfirmed(connection, "before");
+    const channel = await openConfirmChannel(connection);
+    const blocked = once(connection, "blocked");
+    wire.cut();
+    const onConfirm = vi.fn();
+    channel.sendToQueue("orders", Buffer.from("during"), { persistent: true }, onConfirm);
+    expect((await blocked)[0]).toBe("waiting for the database");
+    // Past every lease.
+    await new Promise((resolve) => setTimeout(resolve, 3500));
+    expect(onConfirm).not.toHaveBeenCalled();
+
+    wire.mend();
+    await channel.waitForConfirms();
+    await publishConfirmed(connection, "after");
+    expect(textsOf(await takeAll(connection))).toEqual(["before", "during", "after"]);
+  });
+
+  test("a node that alone is cut off gives up its clients, and passes them to the new owner", async () => {
+    const url = await newDatabase();
+    const wire = await wireTo(url);
+    const cutOff = await startNode(wire.url);
+    await publishConfirmed(cutOff, "before");
+    const connection = await connect(cutOff);
+    const closed = new Promise((resolve) => connection.on("close", resolve));
+    wire.cut();
+    const other = await startNode(url);
+    await closed;
+    await publishConfirmed(cutOff, "after");
+    expect(await holders(url)).toEqual([other.advertise]);
+    expect(textsOf(await takeAll(other))).toEqual(["before", "after"]);
+    wire.mend();
+  });
+
+  test("a node can still be stopped", async () => {
+    const wire = await wireTo(await newDatabase());
+    const node = await startNode(wire.url);
+    await publishConfirmed(node, "one");
+    wire.cut();
+    await expect(node.close()).resolves.toBeUndefined();
+  });
+});
+
+describe("a node", () => {
+  test("says whether a standby protects the database", async () => {
+    const server = await ownServer();
+    const logger = { info: vi.fn(), warn: vi.fn(), error() {} };
+    await startNode(server.url, { logger });
+    expect(logger.warn).toHaveBeenCalledWith({}, expect.stringContaining("no synchronous standby"));
+    const standby = await server.addStandby();
+    onTestFinished(() => standby.destroy());
+    await expect.poll(() => logger.info.mock.calls.flat()).toContain("a synchronous standby protects the database");
+    await expect(startNode(standby.url)).rejects.toThrow("needs the primary");
+  });
+
+  test("does not start on a database that it cannot reach, and does not show the password", async () => {
+    const url = (await newDatabase()).replace("leveret@", "leveret:hush@").replace("/test_", "/missing_");
+    const { message } = await startNode(url).catch((error) => error);
+    expect(message).toMatch(/^cannot use the database 127\.0\.0\.1:\d+\/missing_\w+: .*does not exist/);
+  });
+
+  test("talks only to those who have the cluster's key", async () => {
+    const url = await newDatabase();
+    const { advertise } = await startNode(url);
+    const askWith = (key: Buffer) => {
+      const link = new NodeLink(key, SILENT_LOGGER);
+      onTestFinished(() => link.close());
+      return link.offer("view", () => {})(advertise, undefined, new AbortController().signal);
+    };
+    const [{ link_key }] = await sql(url, "TABLE leveret.cluster");
+    expect(await askWith(link_key)).toMatchObject({ nodes: [{ address: advertise }] });
+    await expect(askWith(randomBytes(32))).rejects.toThrow(/SSL|ECONNRESET/);
+  });
+});

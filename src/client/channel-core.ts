@@ -9,8 +9,8 @@ import {
 } from "../protocols/native/wire/frames.ts";
 import { toNumber } from "../protocols/native/wire/integers.ts";
 import { FIELDS_MAX_BYTES } from "../protocols/native/wire/limits.ts";
-import { BodyEncoder } from "./body-encoder.ts";
 import { CALL_OVERHEAD_BYTES } from "./call.ts";
+import { assertOptions } from "./checks.ts";
 import type { ConnectionCore } from "./connection-core.ts";
 import { Delivery, Tenure } from "./delivery.ts";
 import { Emitter } from "./emitter.ts";
@@ -57,7 +57,6 @@ export class ChannelCore {
   /** Set once `close` is called. */
   closedError: Error | undefined;
   readonly #lane: Lane;
-  readonly #encoder = new BodyEncoder();
   #recoveries = 0;
   #closing: Promise<void> | undefined;
   #isEnded = false;
@@ -115,7 +114,8 @@ export class ChannelCore {
     const transaction = this.transactions.current;
     try {
       this.assertUsable();
-      const bytes = this.#encoder.bytesOf(body);
+      assertOptions(options);
+      const bytes = this.connection.encoder.bytesOf(body);
       const max = this.connection.maxMessageBytes;
       if (bytes.length > max) {
         const detail = `message size ${bytes.length} is larger than configured max size ${max}`;

@@ -30,11 +30,18 @@ export function unknownOption(name: string, known: readonly string[]): TypeError
   return new TypeError(`unknown option '${name}'; there are ${known.join(", ")}`);
 }
 
+/** Other clients take a flag in this place, which must not pass for "no options". */
+export function assertOptions(options: unknown): void {
+  if (typeof options === "object" && options !== null) return;
+  throw new TypeError(`options must be an object, not ${describe(options)}`);
+}
+
 /** A misspelt option would otherwise be ignored, and its default would apply unnoticed. */
 export function assertKnown<Options extends object>(
   options: Options,
   known: readonly (keyof Options & string)[],
 ): void {
+  assertOptions(options);
   const name = Object.keys(options).find((given) => !(known as readonly string[]).includes(given));
   if (name !== undefined) throw unknownOption(name, known);
 }

@@ -1,4 +1,5 @@
 import { type Frame, FrameType } from "../protocols/native/wire/frames.ts";
+import { BodyEncoder } from "./body-encoder.ts";
 import { ChannelCore } from "./channel-core.ts";
 import type { Settings } from "./connect-options.ts";
 import type { ConnectionEvents } from "./connection.ts";
@@ -23,6 +24,7 @@ export class ConnectionCore implements LinkOwner {
   readonly platform: Platform;
   readonly trunk: Trunk;
   readonly topology = new TopologyRecord();
+  readonly encoder = new BodyEncoder();
   readonly events = new Emitter<ConnectionEvents>();
   readonly channels = new Map<number, ChannelCore>();
   readonly closed = defer<Error | undefined>();

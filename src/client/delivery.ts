@@ -3,7 +3,8 @@ import type { Message, Properties } from "./message.ts";
 import { decodeProperties } from "./properties.ts";
 import type { Table } from "./values.ts";
 
-const UTF8 = new TextDecoder();
+const UTF8 = new TextDecoder("utf-8", { ignoreBOM: true });
+const UTF8_WITHOUT_BOM = new TextDecoder();
 
 /**
  * A stretch of a channel's life in which its delivery tags keep their meaning. When it is over, the broker has taken
@@ -97,7 +98,7 @@ export class Delivery implements Message {
   }
 
   json<Value>(): Value {
-    return JSON.parse(this.text());
+    return JSON.parse(UTF8_WITHOUT_BOM.decode(this.body));
   }
 
   [Symbol.for("nodejs.util.inspect.custom")](): object {

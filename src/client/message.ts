@@ -1,7 +1,7 @@
 import type { Table } from "./values.ts";
 
 /** Bytes, or a string, which is sent as UTF-8. */
-export type Body = Uint8Array | string;
+export type Body = Uint8Array | ArrayBuffer | ArrayBufferView | string;
 
 /** AMQP's message properties. Each string holds at most 255 bytes. */
 export interface Properties {

@@ -1,5 +1,6 @@
 import { Code } from "../protocols/native/wire/codes.ts";
 import { FrameType, type pb } from "../protocols/native/wire/frames.ts";
+import { toNumber } from "../protocols/native/wire/integers.ts";
 import type { ChannelCore } from "./channel-core.ts";
 import { assertKnown, shortText, whole } from "./checks.ts";
 import type { ConsumeOptions, Consumer } from "./consume-options.ts";
@@ -20,6 +21,9 @@ export abstract class Subscription implements Consumer {
   protected lastHandedOver: Delivery | undefined;
   readonly #request: pb.Consume.$Properties & { readonly args: pb.Field.$Properties[] };
   readonly #closed = defer<Error | undefined>();
+  readonly #startsAtEnd: boolean;
+  /** Where the stream ended when the consumer began. Undefined if the queue is no stream. */
+  #streamEnd: number | undefined;
   #isAgreed = false;
   #isEnded = false;
   #cancelling: Promise<void> | undefined;
@@ -29,6 +33,7 @@ export abstract class Subscription implements Consumer {
     this.channel = channel;
     this.queue = shortText("the queue's name", queue);
     this.consumerTag = shortText("consumerTag", options.consumerTag || randomName("leveret.ctag-"));
+    this.#startsAtEnd = (options.streamOffset ?? options.arguments?.[STREAM_OFFSET] ?? "next") === "next";
     this.#request = {
       queue: this.queue,
       consumerTag: this.consumerTag,
@@ -46,6 +51,10 @@ export abstract class Subscription implements Consumer {
     return this.#closed.promise;
   }
 
+  get readsStream(): boolean {
+    return this.#streamEnd !== undefined;
+  }
+
   protected abstract take(delivery: Delivery): void;
   /** No more messages are wanted, though some may still be on their way. */
   protected abstract stopTaking(reason: Error | undefined): void;
@@ -55,8 +64,9 @@ export abstract class Subscription implements Consumer {
     if (subscriptions.has(this.consumerTag)) throw new TypeError(`the consumer tag '${this.consumerTag}' is in use`);
     subscriptions.set(this.consumerTag, this);
     try {
-      await this.channel.call(FrameType.CONSUME, this.#request, () => {
+      await this.channel.call(FrameType.CONSUME, this.#request, ({ streamEnd }) => {
         this.#isAgreed = true;
+        this.#streamEnd = streamEnd === null ? undefined : toNumber(streamEnd);
         if (!this.#isEnded) connection.topology.countConsumer(this.queue, 1);
       });
       return this;
@@ -129,8 +139,8 @@ export abstract class Subscription implements Consumer {
 
   #argumentsToResume(): pb.Field.$Properties[] {
     const { args } = this.#request;
-    const others = args.filter(({ name }) => name !== STREAM_OFFSET);
-    const offset = others.length < args.length ? this.lastHandedOver?.headers[STREAM_OFFSET] : undefined;
-    return typeof offset === "number" ? [...others, ...encodeArguments({ [STREAM_OFFSET]: offset + 1 })] : args;
+    if (!this.readsStream || (this.lastHandedOver === undefined && !this.#startsAtEnd)) return args;
+    const offset = this.lastHandedOver ? Number(this.lastHandedOver.headers[STREAM_OFFSET]) + 1 : this.#streamEnd;
+    return [...args.filter(({ name }) => name !== STREAM_OFFSET), ...encodeArguments({ [STREAM_OFFSET]: offset })];
   }
 }

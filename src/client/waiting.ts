@@ -12,14 +12,14 @@ export function defer<Value = void>(): Deferred<Value> {
   return { promise, ...(settlers as Omit<Deferred<Value>, "promise">) };
 }
 
-/** Resolves when the promise settles either way, or the time is up. It leaves no timer behind. */
-export function waitAtMost(timeoutMs: number, promise: Promise<unknown> | undefined): Promise<void> {
+/** Resolves to true when the promise settles either way, or to false when the time is up. It leaves no timer behind. */
+export function waitAtMost(timeoutMs: number, promise: Promise<unknown> | undefined): Promise<boolean> {
   return new Promise((resolve) => {
     const finish = (): void => {
       clearTimeout(timer);
-      resolve();
+      resolve(true);
     };
-    const timer = setTimeout(finish, timeoutMs);
+    const timer = setTimeout(resolve, timeoutMs, false);
     Promise.resolve(promise).then(finish, finish);
   });
 }

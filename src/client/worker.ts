@@ -3,9 +3,10 @@ import type { ChannelCore } from "./channel-core.ts";
 import { whole } from "./checks.ts";
 import type { Handler, Worker, WorkOptions } from "./consume-options.ts";
 import { ClosedError } from "./errors.ts";
-import { failurePolicy } from "./failure-policy.ts";
+import { FailurePolicy } from "./failure-policy.ts";
 import { Inbox } from "./inbox.ts";
 import { ACK } from "./settle-batch.ts";
+import { waitAtMost } from "./waiting.ts";
 
 const CONCURRENCY_MAX = 100_000;
 
@@ -19,16 +20,25 @@ export async function startWorker(
   if (typeof handler !== "function") throw new TypeError("the handler must be a function");
   if ("autoAck" in options) throw new TypeError("work has no autoAck: it acks when the handler resolves");
   whole("concurrency", concurrency, 1, CONCURRENCY_MAX);
-  const onFailure = failurePolicy(channel, queue, options);
+  const failures = new FailurePolicy(channel, queue, options);
   const inbox = await new Inbox(channel, queue, { ...consumeOptions, prefetch }).start();
 
   const handleInTurn = async (): Promise<void> => {
     for await (const delivery of inbox) {
-      try {
-        await handler(delivery);
-        if (!delivery.isSettled) channel.settle(delivery, ACK);
-      } catch (error) {
-        onFailure(delivery, error);
+      for (let attempt = 1; ; attempt++) {
+        try {
+          await handler(delivery);
+          if (!delivery.isSettled) channel.settle(delivery, ACK);
+          break;
+        } catch (error) {
+          if (!inbox.readsStream || delivery.isSettled) {
+            failures.retryAtBroker(delivery, error);
+            break;
+          }
+          // A stream delivers nothing twice, so the message waits here.
+          failures.report(delivery, error);
+          if (await waitAtMost(failures.delayMsAfter(attempt), inbox.closed)) return;
+        }
       }
     }
   };

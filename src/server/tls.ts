@@ -1,5 +1,6 @@
 import { X509Certificate } from "node:crypto";
 import { readFile } from "node:fs/promises";
+import type { ServerOptions } from "node:http";
 import { createServer as createHttpsServer, type Server as HttpsServer } from "node:https";
 import type { ServerOpts, Socket } from "node:net";
 import {
@@ -84,9 +85,9 @@ export class Tls {
   }
 
   /** It asks for a certificate only if it must, because a browser would pass the question on. */
-  createHttpServer(): HttpsServer {
+  createHttpServer(options: ServerOptions): HttpsServer {
     const requestCert = this.#context.settings.tls.requireClientCert;
-    return this.#adopt(createHttpsServer({ ...this.#options(), requestCert }));
+    return this.#adopt(createHttpsServer({ ...options, ...this.#options(), requestCert }));
   }
 
   /** Reads the files again, for new connections. If they cannot be used, it rejects and nothing changes. */

@@ -30,6 +30,8 @@ export interface QueueSettings {
   readonly singleActiveConsumer: boolean;
   readonly consumerTimeoutMs: number;
   readonly deliveryLimit: number;
+  /** Nobody asked for the limit: it comes with the queue's type. */
+  readonly isDeliveryLimitImplied: boolean;
   readonly retry: RetrySettings | undefined;
   readonly groupHeader: ByteString | undefined;
   readonly deduplication: DeduplicationSettings | undefined;
@@ -129,6 +131,7 @@ export function readQueueSettings(declaration: QueueDeclaration, label: string):
     singleActiveConsumer: args.boolean("x-single-active-consumer"),
     consumerTimeoutMs: args.integer("x-consumer-timeout", 0) ?? Infinity,
     deliveryLimit: deliveryLimit < 0 ? Infinity : deliveryLimit,
+    isDeliveryLimitImplied: !args.table.has("x-delivery-limit"),
     retry: readRetry(args),
     groupHeader: args.shortString("x-group-header"),
     deduplication: readDeduplication(args, false),

@@ -153,12 +153,14 @@ export class WorkQueue extends Queue {
   requeue(seq: number, how: Requeue): void {
     if (this.log.stateOf(seq) & State.settled) return;
     let dueMs = 0;
-    const { deliveryLimit, retry } = this.settings;
+    const { deliveryLimit, isDeliveryLimitImplied, deadLetter, retry } = this.settings;
     const earlier = this.log.attemptsOf(seq);
     const mayWait = retry !== undefined || typeof how === "object";
     if (this.#keepsEverything || deliveryLimit !== Infinity || mayWait || earlier !== undefined) {
       const count = (earlier?.count ?? 0) + 1;
-      if (count > deliveryLimit) {
+      // A client that asks for a later retry does not expect a limit that it never set to destroy the message.
+      const isSpared = typeof how === "object" && isDeliveryLimitImplied && deadLetter === undefined;
+      if (count > deliveryLimit && !isSpared) {
         this.#condemn(seq, "delivery_limit");
         return;
       }

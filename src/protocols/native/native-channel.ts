@@ -37,6 +37,7 @@ function verdictOf({ verdict: given, backoff }: pb.Settle): Verdict {
 export class NativeChannel implements ChannelSink {
   readonly channelId: number;
   readonly #parent: ChannelParent;
+  readonly #session: Session;
   readonly #channel: Channel;
   readonly #flushTask = new Task(() => this.flush());
   #batch: OutgoingBatch | undefined;
@@ -47,6 +48,7 @@ export class NativeChannel implements ChannelSink {
   constructor(channelId: number, parent: ChannelParent, session: Session) {
     this.channelId = channelId;
     this.#parent = parent;
+    this.#session = session;
     this.#channel = session.openChannel(this);
   }
 
@@ -122,7 +124,7 @@ export class NativeChannel implements ChannelSink {
         );
         return;
       case FrameType.CONSUME:
-        this.#respond({ consumerTag: this.#consume(payload) });
+        this.#respond(this.#consume(payload));
         return;
       case FrameType.GET:
         this.#get(payload);
@@ -188,7 +190,7 @@ export class NativeChannel implements ChannelSink {
     this.#respond({});
   }
 
-  #consume({ queue, consumerTag, autoAck, exclusive, prefetch, args }: pb.Consume): string {
+  #consume({ queue, consumerTag, autoAck, exclusive, prefetch, args }: pb.Consume): Result {
     const request = {
       queue: shortText("the queue's name", queue),
       tag: shortBytes("the consumer tag", consumerTag),
@@ -197,7 +199,9 @@ export class NativeChannel implements ChannelSink {
       prefetch: prefetch ?? undefined,
       arguments: tableFromWire(args),
     };
-    return toText(this.#channel.consume(request, (tag) => this.#receiverFor(toText(tag))));
+    const tag = toText(this.#channel.consume(request, (given) => this.#receiverFor(toText(given))));
+    const source = this.#session.vhost.queues.get(queue);
+    return { consumerTag: tag, streamEnd: source?.settings.type === "stream" ? source.log.nextSeq : undefined };
   }
 
   #receiverFor(consumerTag: string): Receiver {

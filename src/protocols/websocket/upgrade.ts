@@ -1,4 +1,4 @@
-import { type IncomingMessage, type Server, STATUS_CODES } from "node:http";
+import { IncomingMessage, type Server, STATUS_CODES } from "node:http";
 import type { Duplex } from "node:stream";
 import { screenRequest } from "../http/request-guard.ts";
 import type { Peer } from "../transport/host.ts";
@@ -9,6 +9,24 @@ export interface WebSocketOptions {
   readonly messageBytes: number;
   accept(socket: Duplex, peer: Peer): void;
   onError(error: unknown): void;
+}
+
+const OFFERS_UPGRADE = Symbol();
+
+/**
+ * Node takes every request that offers an upgrade away from the API, such as the `h2c` that Java and curl offer.
+ * A server made with this class serves those as if nothing had been offered.
+ */
+export class WebSocketAwareRequest extends IncomingMessage {
+  declare [OFFERS_UPGRADE]: boolean;
+
+  get upgrade(): boolean {
+    return this[OFFERS_UPGRADE] && this.headers.upgrade?.toLowerCase() === "websocket";
+  }
+
+  set upgrade(isOffered: boolean) {
+    this[OFFERS_UPGRADE] = isOffered;
+  }
 }
 
 function refuse(socket: Duplex, status: number, reason: string): void {

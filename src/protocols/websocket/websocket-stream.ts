@@ -4,8 +4,9 @@ import { createWebSocketStream, WebSocketServer } from "ws";
 
 const SUBPROTOCOLS = ["amqp", "leveret"];
 
-/** A client may put a whole publish in one WebSocket message: its body, and this much else. */
-const FRAMING_MAX_BYTES = 1024 * 1024;
+/** A client may put a whole publish in one WebSocket message: its body, this much else, and AMQP's frame heads. */
+const FIELDS_MAX_BYTES = 1024 * 1024;
+const FRAME_HEADS_SHARE = 1 / 512;
 
 /** Finishes the WebSocket handshake, and hands over the connection as a stream of bytes. */
 export function openWebSocket(
@@ -18,7 +19,7 @@ export function openWebSocket(
   const server = new WebSocketServer({
     noServer: true,
     clientTracking: false,
-    maxPayload: messageBytes + FRAMING_MAX_BYTES,
+    maxPayload: Math.ceil(messageBytes * (1 + FRAME_HEADS_SHARE)) + FIELDS_MAX_BYTES,
     handleProtocols: (offered) => SUBPROTOCOLS.find((name) => offered.has(name)) ?? false,
   });
   server.handleUpgrade(request, socket, head, (webSocket) => {

@@ -7,7 +7,7 @@ import { Request } from "../load/requests.ts";
 import { DURABLE, type Shape } from "../load/shape.ts";
 import { WireClient } from "../load/wire-client.ts";
 import type { LocalBroker } from "../local-broker.ts";
-import { diskMiB, type Figures, longestStallMs, peakMiB, type Trial, timed } from "./trial.ts";
+import { cpuMs, diskMiB, type Figures, longestStallMs, peakMiB, type Trial, timed } from "./trial.ts";
 
 const MILLION = 1_000_000;
 const HOUR_MS = 3_600_000;
@@ -33,12 +33,14 @@ function throughCrash(shape: Partial<Shape>, count: number): Trial {
       await flow.startConsumers();
       await flow.until(() => flow.delivered > 0);
     });
+    const restartCpuMs = cpuMs(broker);
     const drainMs = await timed(() => flow.drain());
     return {
       "fill /s": (count * 1000) / fillMs,
       "fill MiB": filledMiB,
       "kill to delivery ms": restartMs,
       "drain /s": (flow.delivered * 1000) / drainMs,
+      "drain CPU ns each": ((cpuMs(broker) - restartCpuMs) * 1e6) / count,
       "drain MiB": peakMiB(broker),
     };
   };

@@ -6,6 +6,7 @@ import { WireClient } from "../load/wire-client.ts";
 import type { LocalBroker } from "../local-broker.ts";
 
 export const MIB = 1024 * 1024;
+const MS_PER_TICK = 10;
 
 /** Values by a name that ends in their unit. */
 export type Figures = Record<string, number>;
@@ -16,6 +17,12 @@ export type Trial = (broker: LocalBroker) => Promise<Figures>;
 /** The most that has been resident since the process started. */
 export function peakMiB({ pid }: LocalBroker): number {
   return Number(/VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${pid}/status`, "utf8"))?.[1]) / 1024;
+}
+
+/** Since the process started, in all its threads. */
+export function cpuMs({ pid }: LocalBroker): number {
+  const [userTicks, systemTicks] = readFileSync(`/proc/${pid}/stat`, "utf8").split(") ")[1]?.split(" ").slice(11) ?? [];
+  return (Number(userTicks) + Number(systemTicks)) * MS_PER_TICK;
 }
 
 export function descriptorCount({ pid }: LocalBroker): number {

@@ -5,6 +5,7 @@ import type { AmqpError } from "../message/errors.ts";
 import { ProtocolSwitch } from "../protocols/protocol-switch.ts";
 import { BlockPool } from "../protocols/transport/block-pool.ts";
 import type { ClientConnection, Host, Peer } from "../protocols/transport/host.ts";
+import { Turnstile } from "../protocols/transport/turnstile.ts";
 import { VERSION } from "./version.ts";
 
 /** The messaging connections of one broker, whichever listener they came through. */
@@ -13,6 +14,7 @@ export class Connections implements Host {
   readonly version = VERSION;
   readonly pool = new BlockPool();
   readonly arena = new Arena();
+  readonly turnstile = new Turnstile();
   alarm: string | undefined;
   readonly #open = new Map<ClientConnection, Duplex>();
   #onAllClosed: (() => void) | undefined;

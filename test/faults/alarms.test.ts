@@ -4,7 +4,7 @@ import { expect, onTestFinished, test, vi } from "vitest";
 import { defaultAlarmLimits } from "../../src/server/alarms.ts";
 import { connect, openChannel, openConfirmChannel, openRaw, ownBroker } from "../support/broker.ts";
 import { eventually, store } from "../support/durable.ts";
-import { method, publish } from "../support/frames.ts";
+import { body, header, method, publish } from "../support/frames.ts";
 import { drain, exists, numbered, readyCount, subscribe } from "../support/messaging.ts";
 import { recordingLogger } from "../support/recording-logger.ts";
 import { MIB, smallDisk } from "./small-disk.ts";
@@ -63,6 +63,30 @@ test("a client that did not ask for notices is held without them, and what follo
   expect(await raw.call("channel.open", {}, 2)).toMatchObject({ name: "channel.open-ok" });
   await clear();
   expect(await raw.next()).toMatchObject({ name: "basic.get-ok", body: "held" });
+});
+
+test("large messages that an alarm interrupts are finished one at a time, and a silent sender loses its turn", async () => {
+  const { broker, raise } = await withAlarm("memory");
+  const watcher = await openChannel(broker);
+  await watcher.assertQueue("work");
+  const half = Array(16).fill(body(Buffer.alloc(100_000)));
+  const begin = async () => {
+    const raw = await openRaw(broker);
+    raw.write(method("basic.publish", { routingKey: "work" }), header(3_200_000), ...half);
+    await raw.call("channel.open", {}, 2);
+    return raw;
+  };
+  const [silent, ...others] = [await begin(), await begin(), await begin()];
+  // The turnstile's watch is the only interval that starts from here on.
+  const intervals = vi.spyOn(globalThis, "setInterval");
+  onTestFinished(() => intervals.mockRestore());
+  await raise();
+  for (const raw of others) raw.write(...half);
+  for (let i = 0; i < 50; i++) expect(await readyCount(watcher, "work")).toBe(0);
+
+  intervals.mock.calls[0][0]();
+  await once(silent.socket, "close");
+  await eventually(async () => expect(await readyCount(watcher, "work")).toBe(2));
 });
 
 const TWO_SYNCS = ["queue.declare", "queue.delete"].map((name) => method(name, { queue: "brief", durable: true }));

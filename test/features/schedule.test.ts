@@ -1,7 +1,7 @@
 import { expect } from "vitest";
 import { leveretTest, openRaw } from "../support/broker.ts";
 import { bytes, publish, table, uint } from "../support/frames.ts";
-import { headersOf, numbered, QUEUE_TYPES, scenario, YEAR_MS } from "./scenario.ts";
+import { HOUR_MS, headersOf, numbered, QUEUE_TYPES, scenario, YEAR_MS } from "./scenario.ts";
 
 const dueIn = (s, ms) => ({ headers: { "x-deliver-at": s.nowMs() + ms } });
 
@@ -94,4 +94,17 @@ leveretTest("a transaction schedules what it commits and nothing that it rolls b
     await client.call(end);
   }
   await s.expectChangeAfter(100, () => s.drain(queue), [], ["tx.commit"]);
+});
+
+leveretTest("many neighbours that are due over days each arrive once, in order", async () => {
+  const s = await scenario();
+  const queue = await s.queue();
+  const consumer = await s.consume(queue);
+  const hours = Array.from({ length: 900 }, (_, index) => 1 + ((index * 7) % 300));
+  await Promise.all(hours.map((hour) => s.send(queue, `${hour}`, dueIn(s, hour * HOUR_MS))));
+  const inOrder = hours.toSorted((a, b) => a - b).map(String);
+  await s.advance(100 * HOUR_MS);
+  expect(await consumer.take()).toEqual(inOrder.slice(0, 300));
+  await s.advance(200 * HOUR_MS);
+  expect(await consumer.take()).toEqual(inOrder.slice(300));
 });

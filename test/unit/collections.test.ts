@@ -2,6 +2,7 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { Unacked } from "../../src/broker/channel/unacked.ts";
 import { stableHash } from "../../src/broker/collections/hash.ts";
+import { HashIndex } from "../../src/broker/collections/hash-index.ts";
 import { KeyWindow } from "../../src/broker/collections/key-window.ts";
 import { NumberDeque } from "../../src/broker/collections/number-deque.ts";
 import { SeqColumn } from "../../src/broker/collections/seq-column.ts";
@@ -60,7 +61,7 @@ test("TimeHeap behaves as a sorted array", () => {
 });
 
 test("SeqColumn behaves as a Map", () => {
-  const seqs = [0, 1, 255, 256, 257, 512, 2 ** 40];
+  const seqs = [0, 1, 127, 128, 511, 512, 513, 2 ** 15, 2 ** 31, 2 ** 40];
   forAllSteps(["set", "set", "delete", "keepOnly"], fc.constantFrom(...seqs), 100, () => {
     const column = new SeqColumn();
     const model = new Map();
@@ -68,8 +69,20 @@ test("SeqColumn behaves as a Map", () => {
       if (action === "keepOnly") {
         column.keepOnly([seq, other]);
         for (const key of model.keys()) if (key !== seq && key !== other) model.delete(key);
-      } else for (const each of [column, model]) each[action](seq, other);
+      } else for (const each of [column, model]) each[action](seq, (seq % 2 ? other : 0 - other) / (seq === 1 ? 4 : 1));
       expect(seqs.map((each) => column.get(each))).toEqual(seqs.map((each) => model.get(each)));
+    };
+  });
+});
+
+test("HashIndex behaves as a Map", () => {
+  const hashes = times(10_000, (index) => stableHash(`${index}`));
+  forAllSteps(["set", "delete"], fc.oneof(fc.nat(50), fc.noBias(fc.nat(hashes.length))), 10, () => {
+    const index = new HashIndex();
+    const model = new Map();
+    return (action, from, to) => {
+      for (const hash of hashes.slice(from, to)) for (const each of [index, model]) each[action](hash, from);
+      expect(hashes.filter((hash) => index.get(hash) !== model.get(hash))).toEqual([]);
     };
   });
 });

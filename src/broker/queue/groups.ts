@@ -1,3 +1,4 @@
+import { HashIndex } from "../collections/hash-index.ts";
 import { SeqColumn } from "../collections/seq-column.ts";
 import { type MessageLog, State } from "../store.ts";
 import { NO_SEQ } from "./lane.ts";
@@ -8,10 +9,11 @@ import { NO_SEQ } from "./lane.ts";
  */
 export class Groups {
   readonly #log: MessageLog;
+  /** Not kept for a message that is behind another: it gets it when its turn comes. */
   readonly #groupOf = new SeqColumn();
-  /** Set from when a message joins its chain, which for a scheduled one is when it is due. */
-  readonly #nextOf = new SeqColumn();
-  readonly #lastOfGroup = new Map<number, number>();
+  /** How far off the next in the chain is, or 0. Set from when a message joins: a scheduled one does when it is due. */
+  readonly #stepOf = new SeqColumn();
+  readonly #lastOfGroup = new HashIndex();
   /** No message before this one is behind another. */
   #behindFromSeq = 0;
 
@@ -20,7 +22,7 @@ export class Groups {
   }
 
   isIdle(group: number): boolean {
-    return !this.#lastOfGroup.has(group);
+    return this.#lastOfGroup.get(group) === undefined;
   }
 
   assign(seq: number, group: number): void {
@@ -33,9 +35,10 @@ export class Groups {
     if (group === undefined) return true;
     const last = this.#lastOfGroup.get(group);
     this.#lastOfGroup.set(group, seq);
-    this.#nextOf.set(seq, NO_SEQ);
+    this.#stepOf.set(seq, 0);
     if (last === undefined) return true;
-    this.#nextOf.set(last, seq);
+    this.#stepOf.set(last, seq - last);
+    this.#groupOf.delete(seq);
     this.#behindFromSeq = Math.min(this.#behindFromSeq, seq);
     return false;
   }
@@ -45,16 +48,16 @@ export class Groups {
     const group = this.#groupOf.get(seq);
     // One in the middle of a chain keeps its link until the front gets there.
     if (group === undefined || state & State.behind) return NO_SEQ;
+    this.#groupOf.delete(seq);
+    if (this.#stepOf.get(seq) === undefined) return NO_SEQ;
     let next = seq;
     do {
       const gone = next;
-      const link = this.#nextOf.get(gone);
-      this.#groupOf.delete(gone);
-      this.#nextOf.delete(gone);
-      if (link === undefined) return NO_SEQ;
-      next = link;
+      next = this.#nextOf(gone);
+      this.#stepOf.delete(gone);
     } while (next !== NO_SEQ && this.#log.stateOf(next) & State.settled);
     if (next === NO_SEQ) this.#lastOfGroup.delete(group);
+    else this.#groupOf.set(next, group);
     return next;
   }
 
@@ -71,17 +74,22 @@ export class Groups {
   /** Offers what follows these messages, a step down each chain at a time. */
   upcomingAfter(firsts: readonly number[], want: (seq: number) => boolean): void {
     for (let round = firsts; round.length > 0; ) {
-      round = round.map((seq) => this.#nextOf.get(seq) ?? NO_SEQ).filter((seq) => seq !== NO_SEQ);
+      round = round.map((seq) => this.#nextOf(seq)).filter((seq) => seq !== NO_SEQ);
       if (!round.every((seq) => want(seq))) return;
     }
   }
 
   /** Everything is settled but the messages that are `out`, which go on blocking their groups. */
   clear(out: readonly number[]): void {
-    const firsts = out.filter((seq) => this.#nextOf.get(seq) !== undefined && !(this.#log.stateOf(seq) & State.behind));
+    const firsts = out.filter((seq) => this.#stepOf.get(seq) !== undefined && !(this.#log.stateOf(seq) & State.behind));
     this.#groupOf.keepOnly(firsts);
-    this.#nextOf.keepOnly([]);
+    this.#stepOf.keepOnly([]);
     this.#lastOfGroup.clear();
     for (const seq of firsts) this.join(seq);
+  }
+
+  #nextOf(seq: number): number {
+    const step = this.#stepOf.get(seq);
+    return step ? seq + step : NO_SEQ;
   }
 }

@@ -1,4 +1,4 @@
-import { NumberDeque } from "../collections/number-deque.ts";
+import { SeqColumn } from "../collections/seq-column.ts";
 import { type MessageLog, State } from "../store.ts";
 
 export const NO_SEQ = -1;
@@ -14,7 +14,11 @@ export class Lane {
   // Runs of consecutive sequence numbers. A plain backlog is one run, however long it is.
   #nextSeq = 0;
   #endSeq = 0;
-  #laterRuns: NumberDeque | undefined;
+  // Each later run is two entries, its distance from the one before and its length, which mostly fit a byte each.
+  #laterRuns: SeqColumn | undefined;
+  #laterFrom = 0;
+  #laterTo = 0;
+  #lastEndSeq = 0;
   // Highest first, so that the next one is popped off the end. Those from `#sortedCount` on are not yet in place.
   #returned: number[] = [];
   #sortedCount = 0;
@@ -24,15 +28,15 @@ export class Lane {
   }
 
   push(seq: number, count: number): void {
-    const runs = this.#laterRuns;
-    if (runs !== undefined && runs.length > 0) {
-      if (runs.at(runs.length - 1) === seq) runs.set(runs.length - 1, seq + count);
-      else this.#pushRun(seq, count);
-    } else if (this.#nextSeq >= this.#endSeq) {
+    if (this.#laterFrom < this.#laterTo) this.#pushLater(seq, count);
+    else if (this.#nextSeq >= this.#endSeq) {
       this.#nextSeq = seq;
       this.#endSeq = seq + count;
     } else if (this.#endSeq === seq) this.#endSeq += count;
-    else this.#pushRun(seq, count);
+    else {
+      this.#lastEndSeq = this.#endSeq;
+      this.#pushLater(seq, count);
+    }
   }
 
   pushReturned(seq: number): void {
@@ -49,9 +53,9 @@ export class Lane {
       if (this.#nextSeq < this.#endSeq) {
         if ((this.#log.stateOf(this.#nextSeq) & GONE) === 0) return this.#nextSeq;
         this.#nextSeq = this.#log.nextLive(this.#nextSeq + 1);
-      } else if (this.#laterRuns?.length) {
-        this.#nextSeq = this.#laterRuns.shift();
-        this.#endSeq = this.#laterRuns.shift();
+      } else if (this.#laterFrom < this.#laterTo) {
+        this.#nextSeq = this.#endSeq + this.#shiftLater();
+        this.#endSeq = this.#nextSeq + this.#shiftLater();
       } else return NO_SEQ;
     }
   }
@@ -67,17 +71,31 @@ export class Lane {
     this.peek();
     for (let i = this.#returned.length - 1; i >= 0; i--) if (!want(this.#returned[i] as number)) return false;
     for (let seq = this.#nextSeq; seq < this.#endSeq; seq++) if (!want(seq)) return false;
-    const runs = this.#laterRuns;
-    for (let i = 0; runs !== undefined && i < runs.length; i += 2) {
-      for (let seq = runs.at(i); seq < runs.at(i + 1); seq++) if (!want(seq)) return false;
+    for (let at = this.#laterFrom, endSeq = this.#endSeq; at < this.#laterTo; at += 2) {
+      let seq = endSeq + this.#laterAt(at);
+      for (endSeq = seq + this.#laterAt(at + 1); seq < endSeq; seq++) if (!want(seq)) return false;
     }
     return true;
   }
 
-  #pushRun(seq: number, count: number): void {
-    this.#laterRuns ??= new NumberDeque();
-    this.#laterRuns.push(seq);
-    this.#laterRuns.push(seq + count);
+  #pushLater(seq: number, count: number): void {
+    this.#laterRuns ??= new SeqColumn();
+    if (seq === this.#lastEndSeq) this.#laterRuns.set(this.#laterTo - 1, this.#laterAt(this.#laterTo - 1) + count);
+    else {
+      this.#laterRuns.set(this.#laterTo++, seq - this.#lastEndSeq);
+      this.#laterRuns.set(this.#laterTo++, count);
+    }
+    this.#lastEndSeq = seq + count;
+  }
+
+  #laterAt(index: number): number {
+    return this.#laterRuns?.get(index) as number;
+  }
+
+  #shiftLater(): number {
+    const value = this.#laterAt(this.#laterFrom);
+    this.#laterRuns?.delete(this.#laterFrom++);
+    return value;
   }
 
   #peekReturned(): number {

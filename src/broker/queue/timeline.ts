@@ -6,16 +6,25 @@ import { Task } from "../turn.ts";
 
 const SPAN_MAX_MESSAGES = 4096;
 const FIRINGS_PER_TURN = 4096;
+/** A span that is read gives up this many of its earliest messages, and any more that are due this soon. */
+const READ_MIN_MESSAGES = 256;
+const READ_AHEAD_MS = 60_000;
 const PRUNE_MIN_ENTRIES = 1024;
 
 // A span's id in the heap lies between two sequence numbers, so at equal times it sorts just before its first message.
 const SPAN_OFFSET = 0.5;
 
+function horizonMs(timesMs: readonly number[], nowMs: number): number {
+  const soonMs = nowMs + READ_AHEAD_MS;
+  if (timesMs.every((timeMs) => timeMs <= soonMs)) return soonMs;
+  return Math.max(soonMs, Float64Array.from(timesMs).sort()[READ_MIN_MESSAGES - 1] ?? Infinity);
+}
+
 /**
  * Calls back for messages of a log when their time comes, in order of time, wherever they are in the log.
  *
  * Neighbouring messages are remembered as one span with their earliest time. Only when that arrives are their own
- * times read from the log's marks, so messages that are consumed first, or are far off, cost no memory.
+ * times read from the log's marks, the nearest first, so messages that are consumed first, or are far off, cost no memory.
  */
 export class Timeline {
   readonly #services: Services;
@@ -65,9 +74,13 @@ export class Timeline {
 
   #closeSpan(): void {
     if (this.#openEarliestMs === Infinity) return;
-    this.#spanEnds.set(this.#openFirstSeq, this.#openEndSeq);
-    this.#push(this.#openEarliestMs, this.#openFirstSeq - SPAN_OFFSET);
+    this.#pushSpan(this.#openFirstSeq, this.#openEndSeq, this.#openEarliestMs);
     this.#openEarliestMs = Infinity;
+  }
+
+  #pushSpan(firstSeq: number, endSeq: number, earliestMs: number): void {
+    this.#spanEnds.set(firstSeq, endSeq);
+    this.#push(earliestMs, firstSeq - SPAN_OFFSET);
   }
 
   #push(timeMs: number, id: number): void {
@@ -94,10 +107,11 @@ export class Timeline {
         this.#services.turn.nextTurn(this.#task);
         return;
       }
+      const timeMs = this.#heap.firstMs;
       const id = this.#heap.pop();
       if (!this.#isLive(id)) continue;
       if (!Number.isInteger(id)) {
-        this.#readSpan(id + SPAN_OFFSET).catch(this.#services.reportBug);
+        this.#readSpan(id + SPAN_OFFSET, timeMs).catch(this.#services.reportBug);
         return;
       }
       this.#onTime(id);
@@ -105,14 +119,26 @@ export class Timeline {
     this.#timer.set(Math.min(this.#heap.firstMs, this.#openEarliestMs));
   }
 
-  async #readSpan(firstSeq: number): Promise<void> {
+  /** Its messages with a time before `fromMs` have been taken from it already. */
+  async #readSpan(firstSeq: number, fromMs: number): Promise<void> {
     const endSeq = this.#spanEnds.get(firstSeq) as number;
     this.#spanEnds.delete(firstSeq);
+    const seqs: number[] = [];
+    const timesMs: number[] = [];
     this.#isReading = true;
     await this.#log.scan(firstSeq, endSeq, (seq, _count, marks) => {
       const timeMs = marks?.[this.#mark];
-      if (timeMs && timeMs !== Infinity) this.#push(timeMs, seq);
+      if (!timeMs || timeMs === Infinity || timeMs < fromMs) return;
+      seqs.push(seq);
+      timesMs.push(timeMs);
     });
+    const untilMs = horizonMs(timesMs, this.#services.clock.nowMs());
+    let restFromMs = Infinity;
+    for (const [index, timeMs] of timesMs.entries()) {
+      if (timeMs <= untilMs) this.#push(timeMs, seqs[index] as number);
+      else restFromMs = Math.min(restFromMs, timeMs);
+    }
+    if (restFromMs !== Infinity) this.#pushSpan(firstSeq, endSeq, restFromMs);
     this.#isReading = false;
     this.#services.turn.soon(this.#task);
   }

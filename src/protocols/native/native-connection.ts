@@ -19,12 +19,22 @@ export class NativeConnection extends Connection {
   // Room for all that a client may have sent before it heard of an alarm, so that its other channels are still read.
   protected override readonly heldMaxBytes = 2 * PUBLISH_WINDOW_BYTES;
   protected override hearsOfAlarms = true;
+  protected override mayFinish = false;
   readonly #reader = new FrameReader(
     (type, bytes) => this.#onFrame(type, bytes),
     (detail) => new AmqpError("FRAME_ERROR", detail),
   );
   readonly #channels = new Map<number, NativeChannel>();
   #closeRequestId = 0;
+
+  get unfinishedBytes(): number {
+    return this.#reader.unfinishedBytes;
+  }
+
+  override onAlarm(): void {
+    if (this.host.alarm === undefined) this.mayFinish = this.unfinishedBytes > 0;
+    super.onAlarm();
+  }
 
   sendHeartbeat(): void {
     this.#send(FrameType.HEARTBEAT, {});
@@ -36,6 +46,7 @@ export class NativeConnection extends Connection {
 
   protected read(bytes: Buffer): void {
     this.#reader.read(bytes);
+    if (this.host.alarm === undefined) this.mayFinish = this.unfinishedBytes > 0;
   }
 
   protected handleFrame(type: number, _channelId: number, { bytes }: Block): void {
@@ -79,10 +90,11 @@ export class NativeConnection extends Connection {
   }
 
   #onFrame(type: number, bytes: Uint8Array): void {
-    if (this.phase !== "leaving") this.#handle(type, bytes);
+    if (this.phase !== "leaving") this.#handle(type, bytes, this.mayFinish);
+    this.mayFinish = false;
   }
 
-  #handle(type: number, bytes: Uint8Array): void {
+  #handle(type: number, bytes: Uint8Array, isPastAlarm = false): void {
     const { phase, held } = this;
     if (phase === "quiesced" || phase === "closing" || phase === "ended") return;
     const request = decodeRequest(type, bytes);
@@ -90,7 +102,7 @@ export class NativeConnection extends Connection {
     const channelId = phase === "handshake" ? 0 : request.channelId;
     const isPublish = type === FrameType.PUBLISH && this.#channels.has(channelId);
     if (!held.isSuspended(channelId)) {
-      if (isPublish && this.host.alarm !== undefined) this.block(channelId);
+      if (isPublish && this.host.alarm !== undefined && !isPastAlarm) this.block(channelId);
       else if (type === FrameType.GET && this.output.isBackedUp) this.awaitReader(channelId);
     }
     if (held.isSuspended(channelId)) {

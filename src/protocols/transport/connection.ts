@@ -6,6 +6,9 @@ import type { ClientConnection, Host, Peer } from "./host.ts";
 import { type Link, type LinkListener, Pause } from "./link.ts";
 import type { Output } from "./output.ts";
 
+/** During an alarm, a connection with more than this of a message must wait to send the rest. */
+const UNFINISHED_FREE_BYTES = 1024 * 1024;
+
 /**
  * `leaving`: the client has gone or is going, but requests of its remain. `quiesced`: the broker is about to stop.
  * `closing`: the broker has sent its close.
@@ -38,6 +41,8 @@ export abstract class Connection implements ClientConnection, LinkListener, Chan
   protected hasJustPublished = false;
   /** Only a connection that publishes needs to hear of alarms. */
   protected hearsOfAlarms = false;
+  /** What is unfinished was begun before the alarm, so it will be accepted. */
+  protected mayFinish = true;
   /** Channels that tried to publish during an alarm. */
   readonly #blocked = new Set<number>();
   /** Channels that asked for a message while the client had much left to read. */
@@ -52,6 +57,8 @@ export abstract class Connection implements ClientConnection, LinkListener, Chan
     this.output = link.output;
   }
 
+  /** What has arrived of publishes that are incomplete. */
+  abstract readonly unfinishedBytes: number;
   abstract sendHeartbeat(): void;
   abstract forget(channelId: number): void;
   /** Splits input into frames. If it throws, the stream cannot be read further. */
@@ -96,6 +103,7 @@ export abstract class Connection implements ClientConnection, LinkListener, Chan
   onAlarm(): void {
     if (this.hearsOfAlarms) this.#tellAlarm();
     if (this.host.alarm === undefined) this.#proceedAll(this.#blocked);
+    this.#afterInput();
   }
 
   quiesce(): void {
@@ -220,7 +228,10 @@ export abstract class Connection implements ClientConnection, LinkListener, Chan
 
   #afterInput(): void {
     if (this.phase === "closing" || this.phase === "ended") return;
-    if (this.held.bytes > this.heldMaxBytes) this.link.pause(Pause.held);
+    const isMidLarge = this.host.alarm !== undefined && this.unfinishedBytes > UNFINISHED_FREE_BYTES;
+    if (isMidLarge && this.mayFinish) this.host.turnstile.enter(this.link);
+    else this.host.turnstile.leave(this.link);
+    if (this.held.bytes > this.heldMaxBytes || (isMidLarge && !this.mayFinish)) this.link.pause(Pause.held);
     else this.link.unpause(Pause.held);
     if (!this.hasJustPublished) return;
     this.hasJustPublished = false;
@@ -229,6 +240,7 @@ export abstract class Connection implements ClientConnection, LinkListener, Chan
   }
 
   #release(): void {
+    this.host.turnstile.leave(this.link);
     this.forgetChannels();
     try {
       this.session?.close();

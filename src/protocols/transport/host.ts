@@ -2,6 +2,7 @@ import type { Broker } from "../../broker/broker.ts";
 import type { Arena } from "../../message/block.ts";
 import type { AmqpError } from "../../message/errors.ts";
 import type { BlockPool } from "./block-pool.ts";
+import type { Turnstile } from "./turnstile.ts";
 
 /** What the server may ask of a connection of any protocol. */
 export interface ClientConnection {
@@ -22,6 +23,7 @@ export interface Host {
   readonly pool: BlockPool;
   /** For messages that arrive in pieces. */
   readonly arena: Arena;
+  readonly turnstile: Turnstile;
 }
 
 export interface Peer {

@@ -9,7 +9,7 @@ const CLOSE_GRACE_MS = 2000;
 const UNREAD_REPLIES_MAX_BYTES = 4 * 1024 * 1024;
 
 /** Why reading has stopped. It goes on when no reason is left. */
-export const Pause = { store: 1, held: 2, unreadReplies: 4 } as const;
+export const Pause = { store: 1, held: 2, unreadReplies: 4, turnstile: 8 } as const;
 
 export interface LinkListener {
   onData(bytes: Buffer): void;

@@ -29,6 +29,11 @@ export class FrameReader {
     this.#makeError = makeError;
   }
 
+  /** What has arrived of a payload that is incomplete. */
+  get unfinishedBytes(): number {
+    return this.#payloadBytes;
+  }
+
   read(bytes: Uint8Array): void {
     let at = this.#headBytes > 0 ? this.#readSpanning(bytes, 0) : 0;
     while (bytes.length - at >= FRAME_HEAD_BYTES) {

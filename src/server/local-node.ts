@@ -25,6 +25,7 @@ export class LocalNode implements ManagedNode {
   readonly statistics: Statistics;
   readonly listeners: Listener[] = [];
   readonly exchangeTypes: ManagedNode["exchangeTypes"];
+  readonly backup: ManagedNode["backup"];
   readonly #serving: Serving;
   readonly #tls: Tls | undefined;
 
@@ -35,6 +36,7 @@ export class LocalNode implements ManagedNode {
     this.limits = settings.limits;
     this.directory = serving.directory;
     this.exchangeTypes = broker.exchangeTypes;
+    this.backup = serving.backup;
     this.#serving = serving;
     this.#tls = tls;
     // By real time, or moving a manual clock by a day would take a day's worth of samples.

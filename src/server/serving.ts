@@ -9,4 +9,6 @@ export interface Serving {
   /** The first lasts as long as the server. In a cluster it has no virtual hosts, and others come and go. */
   shards(): readonly [RunningShard, ...RunningShard[]];
   accept(socket: Duplex, peer: Peer): void;
+  /** A copy of the whole broker, part by part, if it has a data folder. */
+  readonly backup?: (() => AsyncGenerator<Buffer, void>) | undefined;
 }

@@ -20,10 +20,18 @@ async function startServing(context: ServerContext): Promise<Serving> {
   if (postgres && advertise) {
     return (await import("./cluster/start-node.ts")).startNode(context, { postgres, advertise, definitions });
   }
-  const { backend, directory } = await openStorage(context, { ...settings, withoutUser: definitions?.replacesGuest });
+  const { backend, directory, backups } = await openStorage(context, {
+    ...settings,
+    withoutUser: definitions?.replacesGuest,
+  });
   const shard = await startShard(context, backend, directory);
   await definitions?.loadInto(shard.broker);
-  return { directory, shards: () => [shard], accept: (socket, peer) => shard.connections.accept(socket, peer) };
+  return {
+    directory,
+    shards: () => [shard],
+    accept: (socket, peer) => shard.connections.accept(socket, peer),
+    backup: backups && (() => backups.read(shard.store)),
+  };
 }
 
 // TLS and HTTP are imported only by a broker that uses them.

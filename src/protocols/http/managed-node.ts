@@ -37,4 +37,6 @@ export interface ManagedNode {
   vhost(name: string): VirtualHost | undefined;
   vhosts(): Iterable<VirtualHost>;
   openSession(vhostName: string, user: User): Session;
+  /** A copy of the whole broker, part by part, if it has a data folder. It must be read to its end, or returned. */
+  readonly backup?: (() => AsyncGenerator<Buffer, void>) | undefined;
 }

@@ -21,6 +21,7 @@ import {
 import { Setting, type ValuesOf } from "./setting.ts";
 
 const MIB = 1024 * 1024;
+export const MESSAGE_CEILING_BYTES = 512 * MIB;
 const ALARM_LIMITS = defaultAlarmLimits();
 
 function limit<Given>(name: keyof Limits, kind: Kind<number, Given>, about: string): Setting<number, Given, number> {
@@ -29,7 +30,7 @@ function limit<Given>(name: keyof Limits, kind: Kind<number, Given>, about: stri
 
 // The ceilings are what AMQP's fields and the stored formats can hold.
 const LIMITS = {
-  messageBytes: limit("messageBytes", size(1, 512 * MIB), "The largest message body."),
+  messageBytes: limit("messageBytes", size(1, MESSAGE_CEILING_BYTES), "The largest message body."),
   transactionBytes: limit("transactionBytes", size(1, 1024 * MIB), "The most that one transaction may publish."),
   unfinishedBytes: limit("unfinishedBytes", size(1), "Partly received messages on all channels of one connection."),
   unackedPerChannel: limit("unackedPerChannel", count(), "Unacknowledged messages on one channel."),

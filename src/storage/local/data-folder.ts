@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import { mkdir, readFile, writeFile } from "node:fs/promises";
 import { dirname, join, resolve } from "node:path";
 import type { Logger } from "../../broker/logger.ts";
@@ -11,6 +12,8 @@ import { SqliteCatalog } from "./sqlite-catalog.ts";
 
 const LOCK_NAME = "lock";
 const HOLDER_NAME = "pid";
+/** It is there for as long as a backup is being written into the folder. */
+export const UNFINISHED_COPY_NAME = "unfinished-backup";
 
 async function createFolder(folder: string): Promise<void> {
   const firstMade = await mkdir(folder, { recursive: true, mode: OWNER_ONLY.folder });
@@ -53,6 +56,7 @@ export async function openDataFolder(
   let unlock: () => void;
   try {
     await createFolder(folder);
+    if (existsSync(join(folder, UNFINISHED_COPY_NAME))) throw new Error("it is a backup that did not finish");
     unlock = await lockFolder(folder);
   } catch (cause) {
     throw new Error(`cannot use the data folder ${folder}: ${(cause as Error).message}`, { cause });

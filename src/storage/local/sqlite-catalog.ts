@@ -46,7 +46,10 @@ export class SqliteCatalog implements CatalogBackend {
     this.#path = files.pathOf(name);
   }
 
+  /** The first call opens the database. A backup calls it again, between commits. */
   async load(): Promise<Map<string, Buffer>> {
+    const database = this.#database;
+    if (database) return this.#reportingDamage(() => this.#readRows(database));
     // Made here so that it, and the log that SQLite models on it, is readable by its owner only.
     await (await this.#files.open(this.#name, "write")).close();
     await this.#assertLogIntact();

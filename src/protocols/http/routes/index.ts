@@ -1,4 +1,5 @@
 import { type Route, route } from "../route.ts";
+import { BACKUP_ROUTE } from "./backup.ts";
 import { BINDING_ROUTES } from "./bindings.ts";
 import { CONNECTION_ROUTES } from "./connections.ts";
 import { DEFINITIONS_ROUTES } from "./definitions.ts";
@@ -32,6 +33,7 @@ export const ROUTES: readonly Route[] = [
   ...QUEUE_ROUTES,
   ...MESSAGE_ROUTES,
   ...BINDING_ROUTES,
+  BACKUP_ROUTE,
   route({
     method: "GET",
     path: "/api/openapi.json",

@@ -1,7 +1,8 @@
 import { type ChildProcess, execFile, execFileSync, spawn } from "node:child_process";
+import { randomInt } from "node:crypto";
 import { once } from "node:events";
 import { chownSync, existsSync, mkdtempSync, readdirSync, rmSync } from "node:fs";
-import { type AddressInfo, createServer } from "node:net";
+import { createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { promisify } from "node:util";
@@ -21,10 +22,15 @@ function account(): { uid?: number; gid?: number } {
   return process.getuid?.() === 0 ? { uid: idOfNobody("-u"), gid: idOfNobody("-g") } : {};
 }
 
+/** From below the range that outgoing connections draw on, so that none of them takes it before it is used. */
 export async function freePort(): Promise<number> {
-  const server = createServer().listen(0, "127.0.0.1");
-  await once(server, "listening");
-  const { port } = server.address() as AddressInfo;
+  const port = randomInt(10_000, 32_000);
+  const server = createServer().listen(port, "127.0.0.1");
+  try {
+    await once(server, "listening");
+  } catch {
+    return freePort();
+  }
   await new Promise((resolve) => server.close(resolve));
   return port;
 }
@@ -62,10 +68,10 @@ export class PostgresServer {
     return `postgres://leveret@127.0.0.1:${this.port}/postgres`;
   }
 
-  /** Resolves to a new standby, once every commit here waits for it. */
-  async addStandby(): Promise<PostgresServer> {
+  /** Resolves to a new standby, once every commit here waits for it. It reaches this server by `url`. */
+  async addStandby(url = this.url): Promise<PostgresServer> {
     const standby = new PostgresServer();
-    await standby.#run("pg_basebackup", "-d", this.url, "--write-recovery-conf", "--checkpoint=fast", "--no-sync");
+    await standby.#run("pg_basebackup", "-d", url, "--write-recovery-conf", "--checkpoint=fast", "--no-sync");
     await this.requireStandby();
     await standby.#start([]);
     await this.#until("SELECT FROM pg_stat_replication WHERE sync_state = 'sync'");

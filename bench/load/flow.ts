@@ -35,7 +35,7 @@ export class Flow {
   latenciesMs: number[] = [];
   readonly #target: Target;
   readonly #shape: Shape;
-  readonly #topology: Topology;
+  readonly topology: Topology;
   readonly #clients: WireClient[] = [];
   readonly #publishers: Publisher[] = [];
   #failure: Error | undefined;
@@ -47,7 +47,7 @@ export class Flow {
   private constructor(target: Target, shape: Shape, topology: Topology) {
     this.#target = target;
     this.#shape = shape;
-    this.#topology = topology;
+    this.topology = topology;
     this.inFlight = shape.inFlight;
   }
 
@@ -58,7 +58,7 @@ export class Flow {
   }
 
   get queue(): string {
-    return this.#topology.queues[0] as string;
+    return this.topology.queues[0] as string;
   }
 
   /** Call once the broker is back from a crash. */
@@ -105,7 +105,7 @@ export class Flow {
 
   async close(): Promise<void> {
     await Promise.all(this.#clients.map((client) => client.close()));
-    await this.#topology.remove();
+    await this.topology.remove();
   }
 
   async #connect(count: number, prepare: (client: WireClient, index: number) => Promise<void>): Promise<void> {
@@ -148,7 +148,7 @@ export class Flow {
 
   async #addConsumer(client: WireClient, index: number): Promise<void> {
     const { answer, prefetch, channels, consumers, consumerArguments } = this.#shape;
-    const { queues, deadLetterQueue } = this.#topology;
+    const { queues, deadLetterQueue } = this.topology;
     const reversed: { channelId: number; tag: number }[] = [];
     client.onDelivery = (delivery) => {
       const { channelId, tag } = delivery;
@@ -203,7 +203,7 @@ export class Flow {
   /** Publishers take turns, and share the window. */
   #pump(): void {
     const { copies, confirms, channels, rate, dueAt } = this.#shape;
-    const { templates } = this.#topology;
+    const { templates } = this.topology;
     const nowMs = performance.now();
     const paced = rate === Infinity ? Infinity : ((nowMs - this.#pacedSinceMs) / 1000) * rate;
     const limit = Math.min(this.publishLimit, paced, (this.delivered + this.inFlight) / copies);

@@ -2,7 +2,15 @@ import type { Row } from "../row.ts";
 import { CLIENT_ROWS } from "./client.ts";
 import { CORE_ROWS } from "./core.ts";
 import { FEATURE_ROWS } from "./features.ts";
+import { HTTP_ROWS } from "./http.ts";
 import { ROUND_TRIP_ROWS } from "./round-trips.ts";
 import { WIDE_ROWS } from "./wide.ts";
 
-export const ROWS: readonly Row[] = [...CORE_ROWS, ...FEATURE_ROWS, ...WIDE_ROWS, ...ROUND_TRIP_ROWS, ...CLIENT_ROWS];
+export const ROWS: readonly Row[] = [
+  ...CORE_ROWS,
+  ...FEATURE_ROWS,
+  ...WIDE_ROWS,
+  ...ROUND_TRIP_ROWS,
+  ...CLIENT_ROWS,
+  ...HTTP_ROWS,
+];

@@ -47,6 +47,7 @@ export class VirtualHost {
   readonly sessions = new Sessions(this);
   #policies: PolicySet;
   #bindingCount = 0;
+  #listedQueues: Queue[] | undefined;
 
   constructor(name: string, id: string, services: Services) {
     this.name = name;
@@ -60,6 +61,14 @@ export class VirtualHost {
   }
 
   /** Its entry in the directory. Undefined once it is deleted. */
+  /** The queues that operators are shown, by name. */
+  listedQueues(): readonly Queue[] {
+    this.#listedQueues ??= [...this.queues.values()]
+      .filter(({ isListed }) => isListed)
+      .sort((a, b) => (a.name < b.name ? -1 : 1));
+    return this.#listedQueues;
+  }
+
   get settings(): Vhost | undefined {
     return this.services.directory.records.get("vhost", this.name);
   }
@@ -123,6 +132,7 @@ export class VirtualHost {
     const birth = { vhost: this, declaration, settings, definitionId, owner };
     const queue = settings.type === "stream" ? new StreamQueue(birth) : new WorkQueue(birth);
     this.queues.set(queue.name, this.#withPolicies(queue));
+    if (queue.isListed) this.#listedQueues = undefined;
     owner?.exclusiveQueues.add(queue);
     this.postman.routes.invalidate();
     return queue;
@@ -147,6 +157,7 @@ export class VirtualHost {
   removeQueue(queue: Queue): void {
     if (queue.isDeleted) return;
     this.queues.delete(queue.name);
+    if (queue.isListed) this.#listedQueues = undefined;
     queue.owner?.exclusiveQueues.delete(queue);
     queue.destroy();
     this.#forget(queue);

@@ -2,6 +2,7 @@ import { toText } from "../../message/block.ts";
 import { AmqpError, preconditionFailed } from "../../message/errors.ts";
 import type { FieldTable } from "../../message/field-value.ts";
 import type { Message } from "../../message/message.ts";
+import { DIRECT_REPLY_QUEUE } from "../../message/properties.ts";
 import { type Arguments, assertSame, assertSameArguments, differingArgument } from "../arguments.ts";
 import { encodeDefinition, type QueueAlterations, type QueueDeclaration } from "../definitions.ts";
 import type { Binding } from "../routing/bindings.ts";
@@ -72,6 +73,11 @@ export abstract class Queue implements Target, LogOwner {
   get oldest(): Oldest {
     this.#oldest ??= new Oldest(this.log);
     return this.#oldest;
+  }
+
+  /** The queue behind a direct reply-to consumer is no concern of operators', and RabbitMQ has none. */
+  get isListed(): boolean {
+    return this.owner === undefined || !this.name.startsWith(DIRECT_REPLY_QUEUE);
   }
 
   get isStored(): boolean {

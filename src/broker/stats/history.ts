@@ -13,6 +13,8 @@ export const NO_READING: Reading = [];
 
 /** How some figures have changed. Only changes are kept, and fewer of them the older they are. */
 export class History {
+  /** What came before this has been forgotten. */
+  knownFromMs = -Infinity;
   #timesMs: number[] = [];
   #readings: Reading[] = [];
 
@@ -43,6 +45,8 @@ export class History {
     };
     const ends = this.#timesMs.map(stepEndOf);
     const isKept = (_: unknown, index: number): boolean => ends[index] !== ends[index + 1];
+    const oldestKept = ends.lastIndexOf(-Infinity);
+    if (oldestKept > 0) this.knownFromMs = this.#timesMs[oldestKept] as number;
     this.#timesMs = this.#timesMs.filter(isKept);
     this.#readings = this.#readings.filter(isKept);
   }

@@ -23,6 +23,7 @@ const LEAST_RETENTION = tiers([SAMPLE_MS, 2 * SAMPLE_MS]);
 /** A subject's figures, now and in the past. */
 export interface Figures {
   readonly now: Reading;
+  readonly knownFromMs: number;
   at(timeMs: number): Reading;
 }
 
@@ -36,6 +37,7 @@ export function sumOfReadings(readings: readonly Reading[]): Reading {
 export function sumOfFigures(parts: readonly Figures[]): Figures {
   return {
     now: sumOfReadings(parts.map(({ now }) => now)),
+    knownFromMs: parts.reduce((latest, { knownFromMs }) => Math.max(latest, knownFromMs), -Infinity),
     at: (timeMs) => sumOfReadings(parts.map((part) => part.at(timeMs))),
   };
 }
@@ -54,7 +56,11 @@ export class Series<Subject extends object> {
 
   figuresOf(subject: Subject): Figures {
     const history = this.#histories.get(subject);
-    return { now: this.#read(subject), at: (timeMs) => history?.at(timeMs) ?? NO_READING };
+    return {
+      now: this.#read(subject),
+      knownFromMs: history?.knownFromMs ?? -Infinity,
+      at: (timeMs) => history?.at(timeMs) ?? NO_READING,
+    };
   }
 
   async sample(timeMs: number, pacer: Pacer): Promise<void> {

@@ -67,7 +67,7 @@ export class Statistics {
     );
     this.queues = new Series(
       () => within(node, ({ queues }) => queues.values()),
-      (queue) => queue.traffic.concat(lengthsOf([queue])),
+      (queue) => [...queue.traffic, ...lengthsOf([queue])],
     );
     this.exchanges = new Series(
       () => within(node, ({ exchanges }) => exchanges.values()),

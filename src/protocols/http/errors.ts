@@ -30,6 +30,11 @@ export function notFound(): HttpError {
   return new HttpError(404, "Object Not Found", "Not Found");
 }
 
+/** What RabbitMQ says in place of `notFound` to a request that would have acted in or on the thing. */
+export function missing(kind: "vhost" | "exchange" | "queue"): HttpError {
+  return new HttpError(404, "not_found", `${kind}_not_found`);
+}
+
 export function unavailable(reason: string): HttpError {
   return new HttpError(503, "service_unavailable", reason);
 }

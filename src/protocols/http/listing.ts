@@ -3,6 +3,7 @@ import { HttpError } from "./errors.ts";
 import type { Call } from "./route.ts";
 
 const PAGE_SIZE = { usual: 100, max: 500 } as const;
+const COLUMN_MAX_DEPTH = 16;
 const PIECE_CHARACTERS = 64 * 1024;
 
 export const COLUMNS_QUERY = { columns: "The fields to return, separated by commas. A dot reaches into an object." };
@@ -25,22 +26,25 @@ function fieldAt(item: unknown, path: readonly string[]): unknown {
   return value;
 }
 
-function pick(value: unknown, paths: readonly (readonly string[])[]): unknown {
-  if (typeof value !== "object" || value === null || paths.some((path) => path.length === 0)) return value;
-  if (Array.isArray(value)) return value.map((item) => pick(item, paths));
-  return Object.fromEntries(
-    Object.entries(value).flatMap(([name, field]) => {
-      const inner = paths.filter(([first]) => first === name).map((path) => path.slice(1));
-      return inner.length > 0 ? [[name, pick(field, inner)]] : [];
-    }),
-  );
+type Picker = (value: unknown) => unknown;
+
+function pickerOf(paths: readonly (readonly string[])[]): Picker {
+  if (paths.some((path) => path.length === 0)) return (value) => value;
+  const names = new Set(paths.map(([first]) => first as string));
+  const inside = (name: string) => paths.filter(([first]) => first === name).map((path) => path.slice(1));
+  const pickers = [...names].map((name) => ({ name, pick: pickerOf(inside(name)) }));
+  return function pickFrom(value): unknown {
+    if (typeof value !== "object" || value === null) return value;
+    if (Array.isArray(value)) return value.map(pickFrom);
+    const present = pickers.filter(({ name }) => Object.hasOwn(value, name));
+    return Object.fromEntries(present.map(({ name, pick }) => [name, pick((value as Fields)[name])]));
+  };
 }
 
 /** Returns a function that keeps the fields which `columns` names. */
-export function columnsOf(query: URLSearchParams): (item: object) => unknown {
+export function columnsOf(query: URLSearchParams): Picker {
   const columns = query.get("columns");
-  const paths = columns ? columns.split(",").map((column) => column.trim().split(".")) : [[]];
-  return (item) => pick(item, paths);
+  return pickerOf(columns ? columns.split(",").map((column) => column.trim().split(".", COLUMN_MAX_DEPTH)) : [[]]);
 }
 
 /** What is missing comes first. */
@@ -109,6 +113,14 @@ export function jsonArray<Item>(
   return streamText(new Pacer(node.clock), "application/json", parts());
 }
 
+/** For lists that are long, and whose items are costly to describe. */
+interface Economies<Item> {
+  /** Does what must be waited for before these items are described. */
+  prepare?(items: readonly Item[]): Promise<void>;
+  /** Returns a way to describe an item that need only give the field at this path. */
+  describeForSort?(path: readonly string[]): (item: Item) => object;
+}
+
 /**
  * Answers with a list, filtered, sorted and paged as `LIST_QUERY` says. Unless it is sorted, the items keep their
  * order, and only those that are sent are prepared and described.
@@ -117,8 +129,8 @@ export async function list<Item extends object>(
   call: Call,
   items: Iterable<Item>,
   describe: (item: Item) => object,
-  nameOf: (item: Item) => string = (item) => (item as { name?: string }).name ?? "",
-  prepare?: (items: readonly Item[]) => Promise<void>,
+  nameOf: (item: Item) => string | readonly string[] = (item) => (item as { name?: string }).name ?? "",
+  { prepare, describeForSort }: Economies<Item> = {},
 ): Promise<Response> {
   const { node, query } = call;
   const pacer = new Pacer(node.clock);
@@ -126,7 +138,7 @@ export async function list<Item extends object>(
   let rows = all;
   if (query.get("name")) {
     const test = await nameTestOf(call);
-    const matches = await pacer.map(all, (item) => test(nameOf(item)));
+    const matches = await pacer.map(all, (item) => [nameOf(item)].flat().some(test));
     rows = all.filter((_, index) => matches[index]);
   }
   const paging = readPaging(query, rows.length);
@@ -134,7 +146,8 @@ export async function list<Item extends object>(
   const sortPath = query.get("sort")?.split(".");
   if (sortPath) {
     await prepare?.(rows);
-    const keyed = await pacer.map(rows, (item) => ({ item, key: fieldAt(describe(item), sortPath) }));
+    const describeKey = describeForSort?.(sortPath) ?? describe;
+    const keyed = await pacer.map(rows, (item) => ({ item, key: fieldAt(describeKey(item), sortPath) }));
     rows = keyed.sort((a, b) => compare(a.key, b.key)).map(({ item }) => item);
   }
   if (query.get("sort_reverse") === "true") rows.reverse();

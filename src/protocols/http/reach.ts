@@ -3,7 +3,7 @@ import type { Queue } from "../../broker/queue/queue.ts";
 import type { Exchange } from "../../broker/routing/exchange.ts";
 import type { Session } from "../../broker/session.ts";
 import type { VirtualHost } from "../../broker/virtual-host.ts";
-import { found, HttpError, notAuthorised, unavailable } from "./errors.ts";
+import { found, missing, notAuthorised, unavailable } from "./errors.ts";
 import { byName } from "./listing.ts";
 import type { Call } from "./route.ts";
 
@@ -15,7 +15,7 @@ const NO_CLIENT: ChannelSink = { channelId: 1, isCongested: false, fail() {}, co
 /** The virtual host in the path, if the user may look at it. */
 export function vhostOf({ node, privileges, params, request }: InVhost): VirtualHost {
   const vhost = node.vhost(params.vhost);
-  if (vhost === undefined && request.method !== "GET") throw new HttpError(404, "not_found", "vhost_not_found");
+  if (vhost === undefined && request.method !== "GET") throw missing("vhost");
   if (vhost && !privileges.seesVhost(vhost.name)) throw notAuthorised("User not authorised to access virtual host");
   return found(vhost);
 }

@@ -23,7 +23,7 @@ function bindingOf(listed: Listed): Binding {
 }
 
 function bindingsFrom({ name, outgoing, vhost }: Exchange): Listed[] {
-  return name === "" ? byName(vhost.queues.values()) : [...outgoing.values()];
+  return name === "" ? [...vhost.listedQueues()] : [...outgoing.values()];
 }
 
 function listing<const Path extends string>(

@@ -5,7 +5,14 @@ import { found, notAuthorised } from "../errors.ts";
 import { COLUMNS_QUERY, columnsOf, LIST_QUERY, list } from "../listing.ts";
 import { vhostsOf } from "../reach.ts";
 import { type Call, type ParamsOf, type Route, route } from "../route.ts";
-import { channelNameOf, channelView, connectionNameOf, connectionView, consumerView } from "../views/connection.ts";
+import {
+  channelNameOf,
+  channelView,
+  connectionNameOf,
+  connectionNamesOf,
+  connectionView,
+  consumerView,
+} from "../views/connection.ts";
 import { Rates, samplesQuery } from "../views/rates.ts";
 
 const NOT_YOURS = "User not authorised to access object";
@@ -44,7 +51,7 @@ function connectionListing<const Path extends string>(path: Path, summary: strin
   const query = { ...LIST_QUERY, ...samplesQuery("data_rates") };
   const handle = (call: Call<ParamsOf<Path>>): unknown => {
     const rates = new Rates(call);
-    return list(call, select(call), (session) => connectionView(call.node, rates, session), connectionNameOf);
+    return list(call, select(call), (session) => connectionView(call.node, rates, session), connectionNamesOf);
   };
   return route({ method: "GET", path, summary, needs: "management", query, handle });
 }
@@ -62,7 +69,7 @@ function consumerListing(path: string, summary: string): Route {
   const handle = (call: Call): unknown =>
     list(
       call,
-      vhostsOf(call).flatMap(({ queues }) => [...queues.values()].flatMap(({ consumers }) => [...consumers])),
+      vhostsOf(call).flatMap((vhost) => vhost.listedQueues().flatMap(({ consumers }) => [...consumers])),
       (consumer) => consumerView(call.node, consumer),
       ({ queue }) => queue.name,
     );

@@ -1,10 +1,13 @@
 import * as v from "valibot";
+import type { Channel } from "../../../broker/channel/channel.ts";
 import type { Exchange } from "../../../broker/routing/exchange.ts";
 import { explain } from "../../../broker/routing/explain.ts";
 import { Outcome } from "../../../broker/routing/target.ts";
+import { AmqpError } from "../../../message/errors.ts";
 import { jsonOfTable } from "../../../message/json-fields.ts";
+import type { Message } from "../../../message/message.ts";
 import { BODY_MAX_BYTES } from "../body.ts";
-import { badRequest } from "../errors.ts";
+import { badRequest, missing } from "../errors.ts";
 import { byName, COLUMNS_QUERY, columnsOf, LIST_QUERY, list } from "../listing.ts";
 import { asClient, assertTakesMessages, exchangeNameOf, exchangeOf, vhostOf, vhostsOf } from "../reach.ts";
 import { type Call, created, type Route, route } from "../route.ts";
@@ -33,6 +36,15 @@ function exchangeView({ node }: Call, rates: Rates, exchange: Exchange): object 
 function decodeBase64(text: string): Buffer {
   if (!/^[\w+/\s-]*(=\s*){0,2}$/.test(text)) throw badRequest("payload is not base64");
   return Buffer.from(text, "base64");
+}
+
+/** RabbitMQ answers 400 to whatever would close a publisher's channel, a lack of permission included. */
+function publish(channel: Channel, message: Message): number {
+  try {
+    return channel.publish(message, false);
+  } catch (error) {
+    throw error instanceof AmqpError ? badRequest(`${error.reply.code} ${error.message}`) : error;
+  }
 }
 
 function exchangeListing(path: string, summary: string): Route {
@@ -88,7 +100,9 @@ export const EXCHANGE_ROUTES: readonly Route[] = [
     summary: "Show an exchange",
     needs: "management",
     query: { ...COLUMNS_QUERY, ...samplesQuery("msg_rates") },
-    handle: (call) => columnsOf(call.query)(exchangeView(call, new Rates(call), exchangeOf(call))),
+    // RabbitMQ fills these two lists only in its detailed rates mode.
+    handle: (call) =>
+      columnsOf(call.query)({ ...exchangeView(call, new Rates(call), exchangeOf(call)), incoming: [], outgoing: [] }),
   }),
   route({
     method: "PUT",
@@ -140,9 +154,10 @@ export const EXCHANGE_ROUTES: readonly Route[] = [
       const { store } = vhostOf(call).services;
       assertTakesMessages(call);
       await new Promise<void>((resolve) => store.whenRelieved(resolve));
-      const outcome = await asClient(call, (channel) => {
-        const draft = { exchange: exchangeOf(call).name, routingKey, properties, body };
-        return channel.publish(composeMessage(draft, call.node.clock.nowMs()), false);
+      const outcome = await asClient(call, (channel, { vhost }) => {
+        const exchange = exchangeNameOf(call.params.exchange);
+        if (!vhost.exchanges.has(exchange)) throw missing("exchange");
+        return publish(channel, composeMessage({ exchange, routingKey, properties, body }, call.node.clock.nowMs()));
       });
       if (outcome & Outcome.refused) throw badRequest("Unable to publish message. Check queue limits.");
       return { routed: outcome !== Outcome.unrouted };

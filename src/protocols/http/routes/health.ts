@@ -37,7 +37,7 @@ function check<const Name extends string>(
 
 function alarms(node: ManagedNode): Finding {
   const resources = ["memory", "disk"].filter((resource) => node.alarm?.includes(resource));
-  if (resources.length === 0) return {};
+  if (node.alarm === undefined) return {};
   return { reason: node.alarm, alarms: resources.map((resource) => ({ node: node.name, resource })) };
 }
 
@@ -58,6 +58,11 @@ export const HEALTH_ROUTES: readonly Route[] = [
   check(
     "node-is-quorum-critical",
     "Fail once the broker is stopping; no queue depends on a quorum of nodes",
+    inService,
+  ),
+  check(
+    "metadata-store/initialized",
+    "Fail once the broker is stopping; it listens only once it has loaded",
     inService,
   ),
   check("below-node-connection-limit", "Fail if no more connections are accepted", belowConnectionLimit),
@@ -83,6 +88,13 @@ export const HEALTH_ROUTES: readonly Route[] = [
     const expiresMs = node.certificateExpiresMs ?? Infinity;
     if (expiresMs > Date.now() + withinMs) return {};
     return { reason: "Certificates expiring", expires_on: new Date(expiresMs).toISOString() };
+  }),
+  route({
+    method: "GET",
+    path: "/api/healthchecks/node",
+    summary: "Fail once the broker is stopping; the older form of is-in-service",
+    needs: "management",
+    handle: ({ node }) => verdict(inService(node)),
   }),
   route({
     method: "GET",

@@ -6,7 +6,7 @@ import { browse, removeMessage } from "../../../broker/queue/browse.ts";
 import type { Queue } from "../../../broker/queue/queue.ts";
 import { redrive } from "../../../broker/queue/redrive.ts";
 import type { Session } from "../../../broker/session.ts";
-import { badRequest, HttpError, notFound } from "../errors.ts";
+import { badRequest, HttpError, missing, notFound } from "../errors.ts";
 import { jsonArray } from "../listing.ts";
 import { asClient, assertTakesMessages, queueOf } from "../reach.ts";
 import { type Call, type Route, route } from "../route.ts";
@@ -68,8 +68,10 @@ export const MESSAGE_ROUTES: readonly Route[] = [
     }),
     async handle(call) {
       const { body, request } = call;
-      const fetched = await asClient(call, async (channel) => {
-        const all = await fetchMessages(channel, queueOf(call), body.count);
+      const fetched = await asClient(call, async (channel, { vhost }) => {
+        const queue = vhost.queues.get(call.params.queue);
+        if (queue === undefined) throw missing("queue");
+        const all = await fetchMessages(channel, queue, body.count);
         // If the caller has gone, closing the channel puts them back.
         if (!request.signal.aborted) channel.answer(0, true, VERDICTS[body.ackmode]);
         return all;

@@ -30,13 +30,13 @@ function global(name: string, help: string, ...counters: number[]): Metric<Manag
 
 const { deliver, deliver_no_ack, get, get_no_ack } = Counter;
 const channelCount = overVhosts(({ sessions }) => total(sessions.connections(), ({ channels }) => channels.size));
-const consumerCount = overVhosts(({ queues }) => total(queues.values(), ({ consumers }) => consumers.size));
+const consumerCount = overVhosts((vhost) => total(vhost.listedQueues(), ({ consumers }) => consumers.size));
 
 const NODE_METRICS: readonly Metric<ManagedNode>[] = [
   ["rabbitmq_connections", "Open connections", overVhosts(({ sessions }) => sessions.connectionCount)],
   ["rabbitmq_channels", "Open channels", channelCount],
   ["rabbitmq_consumers", "Consumers", consumerCount],
-  ["rabbitmq_queues", "Queues", overVhosts(({ queues }) => queues.size)],
+  ["rabbitmq_queues", "Queues", overVhosts((vhost) => vhost.listedQueues().length)],
   ["rabbitmq_process_resident_memory_bytes", "Resident memory", (node) => node.memoryUsedBytes],
   ["rabbitmq_resident_memory_limit_bytes", "Memory in use that blocks publishers", ({ limits }) => limits.memoryBytes],
   ["rabbitmq_disk_space_available_bytes", "Free disk space", (node) => node.diskFreeBytes],
@@ -127,7 +127,7 @@ function* exposition(node: ManagedNode, queues: readonly (readonly [Queue, strin
 
 async function scrape({ node }: Call): Promise<Response> {
   const pacer = new Pacer(node.clock);
-  const queues = [...node.vhosts()].flatMap((vhost) => [...vhost.queues.values()]);
+  const queues = [...node.vhosts()].flatMap((vhost) => vhost.listedQueues());
   await refreshOldest(queues);
   const label = (queue: Queue) => [queue, labelsOf({ vhost: queue.vhost.name, queue: queue.name })] as const;
   return streamText(pacer, CONTENT_TYPE, exposition(node, await pacer.map(queues, label)));

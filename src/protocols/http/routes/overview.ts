@@ -47,6 +47,7 @@ function overview(call: Call): object {
     node: node.name,
     rates_mode: "basic",
     disable_stats: false,
+    enable_queue_totals: false,
     default_queue_type: "classic",
     exchange_types: [...node.exchangeTypes.keys(), DELAYED_TYPE].map((name) => ({
       name,
@@ -60,8 +61,8 @@ function overview(call: Call): object {
       connections: connections.length,
       channels: total(connections, ({ channels }) => channels.size),
       exchanges: total(vhosts, ({ exchanges }) => exchanges.size),
-      queues: total(vhosts, ({ queues }) => queues.size),
-      consumers: total(vhosts, ({ queues }) => total(queues.values(), ({ consumers }) => consumers.size)),
+      queues: total(vhosts, (vhost) => vhost.listedQueues().length),
+      consumers: total(vhosts, (vhost) => total(vhost.listedQueues(), ({ consumers }) => consumers.size)),
     },
     listeners: listeners.map(({ protocol, host, port, isTls }) => ({
       node: node.name,
@@ -103,6 +104,13 @@ export const OVERVIEW_ROUTES: readonly Route[] = [
     needs: "management",
     query: { ...COLUMNS_QUERY, ...samplesQuery("lengths", "msg_rates") },
     handle: (call) => columnsOf(call.query)(overview(call)),
+  }),
+  route({
+    method: "GET",
+    path: "/api/version",
+    summary: "Show the version of RabbitMQ that Leveret is compatible with",
+    needs: "management",
+    handle: () => RABBITMQ_VERSION,
   }),
   route({
     method: "GET",

@@ -2,11 +2,11 @@ import * as v from "valibot";
 import type { Channel } from "../../../broker/channel/channel.ts";
 import type { Queue } from "../../../broker/queue/queue.ts";
 import { fieldOf } from "../../../message/json-fields.ts";
-import { byName, COLUMNS_QUERY, columnsOf, LIST_QUERY, list } from "../listing.ts";
+import { COLUMNS_QUERY, columnsOf, LIST_QUERY, list } from "../listing.ts";
 import { asClient, queueOf, vhostsOf } from "../reach.ts";
 import { type Call, created, type Route, route } from "../route.ts";
 import { checkedName, flag, Table } from "../schemas.ts";
-import { queueDetails, queueView, refreshOldest } from "../views/queue.ts";
+import { queueDetails, queueView, queueViewOf, refreshOldest } from "../views/queue.ts";
 import { Rates, samplesQuery } from "../views/rates.ts";
 
 const SAMPLES_QUERY = samplesQuery("lengths", "msg_rates");
@@ -20,8 +20,11 @@ function listing(path: string, summary: string): Route {
     query: { ...LIST_QUERY, ...SAMPLES_QUERY },
     handle(call) {
       const rates = new Rates(call);
-      const queues = vhostsOf(call).flatMap((vhost) => byName(vhost.queues.values()));
-      return list(call, queues, (queue) => queueView(call.node, rates, queue), undefined, refreshOldest);
+      const queues = vhostsOf(call).flatMap((vhost) => vhost.listedQueues());
+      return list(call, queues, (queue) => queueView(call.node, rates, queue), undefined, {
+        prepare: refreshOldest,
+        describeForSort: (path) => queueViewOf(call, path),
+      });
     },
   });
 }

@@ -3,6 +3,7 @@ import type { Consumer } from "../../../broker/queue/consumer.ts";
 import type { Session, SessionClient } from "../../../broker/session.ts";
 import { Octets } from "../../../broker/stats/statistics.ts";
 import { toText } from "../../../message/block.ts";
+import { stringOf } from "../../../message/field-value.ts";
 import { jsonOfTable } from "../../../message/json-fields.ts";
 import type { ManagedNode } from "../managed-node.ts";
 import type { Rates } from "./rates.ts";
@@ -16,13 +17,28 @@ export function connectionNameOf(session: Session): string {
   return clientOf(session).name;
 }
 
+function givenNameOf(session: Session): string | undefined {
+  const given = stringOf(clientOf(session).describe().properties.get("connection_name"));
+  return given && toText(given);
+}
+
+/** What a search for a connection goes by: its ends, and the name that its client gave it. */
+export function connectionNamesOf(session: Session): string[] {
+  const given = givenNameOf(session);
+  return given === undefined ? [connectionNameOf(session)] : [connectionNameOf(session), given];
+}
+
 export function channelNameOf({ session, id }: Channel): string {
   return `${connectionNameOf(session)} (${id})`;
 }
 
 function peerOf(session: Session): object {
   const { peerHost, peerPort } = clientOf(session).describe();
-  return { peer_host: peerHost, peer_port: peerPort };
+  return { peer_host: peerHost, peer_port: peerPort, user_provided_name: givenNameOf(session) };
+}
+
+export function connectionDetailsOf(session: Session): object {
+  return { name: connectionNameOf(session), ...peerOf(session) };
 }
 
 function placeOf(node: ManagedNode, { user, vhost }: Session): object {
@@ -31,7 +47,6 @@ function placeOf(node: ManagedNode, { user, vhost }: Session): object {
 
 export function connectionView(node: ManagedNode, rates: Rates, session: Session): object {
   const details = clientOf(session).describe();
-  const properties = jsonOfTable(details.properties);
   const stateInAlarm = details.isBlocked ? "blocked" : "blocking";
   return {
     name: connectionNameOf(session),
@@ -45,8 +60,8 @@ export function connectionView(node: ManagedNode, rates: Rates, session: Session
     peer_port: details.peerPort,
     ssl: details.isTls,
     auth_mechanism: details.mechanism,
-    user_provided_name: properties.connection_name,
-    client_properties: properties,
+    user_provided_name: givenNameOf(session),
+    client_properties: jsonOfTable(details.properties),
     connected_at: session.openedMs,
     timeout: details.heartbeatSeconds,
     frame_max: details.frameMax,
@@ -64,7 +79,7 @@ export function channelView(node: ManagedNode, rates: Rates, channel: Channel): 
     number: channel.id,
     ...placeOf(node, session),
     state: "running",
-    connection_details: { name: connectionNameOf(session), ...peerOf(session) },
+    connection_details: connectionDetailsOf(session),
     confirm: status.unconfirmed !== undefined,
     transactional: status.transaction !== undefined,
     prefetch_count: status.prefetch,

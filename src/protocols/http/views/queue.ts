@@ -3,8 +3,9 @@ import type { Queue } from "../../../broker/queue/queue.ts";
 import { toText } from "../../../message/block.ts";
 import { jsonOfField, jsonOfTable } from "../../../message/json-fields.ts";
 import type { ManagedNode } from "../managed-node.ts";
-import { consumerView } from "./connection.ts";
-import type { Rates } from "./rates.ts";
+import type { Call } from "../route.ts";
+import { connectionDetailsOf, consumerView } from "./connection.ts";
+import { Rates } from "./rates.ts";
 
 const READS_AT_ONCE = 32;
 
@@ -25,16 +26,16 @@ export function oldestAgeMsOf(node: ManagedNode, queue: Queue): number | undefin
 
 /** The operator's limits cap the user's, and its other keys replace them. */
 function mergedPolicies({ policies: { policy, operatorPolicy } }: Queue): object {
-  const capped = Object.entries(operatorPolicy?.definition ?? {}).map(([key, cap]) => {
+  if (operatorPolicy === undefined) return policy?.definition ?? {};
+  const capped = Object.entries(operatorPolicy.definition).map(([key, cap]) => {
     const own = policy?.definition[key];
     return [key, typeof own === "number" && own >= 0 && (own < Number(cap) || Number(cap) < 0) ? own : cap];
   });
   return { ...policy?.definition, ...Object.fromEntries(capped) };
 }
 
-export function queueView(node: ManagedNode, rates: Rates, queue: Queue): object {
-  const { declaration, settings, policies } = queue;
-  const figures = node.statistics.queues.figuresOf(queue);
+function factsOf(node: ManagedNode, queue: Queue): object {
+  const { declaration, settings, policies, owner } = queue;
   const [first] = queue.consumers;
   const oldest = queue.oldest.message;
   const limit = settings.deliveryLimit === Infinity ? "unlimited" : settings.deliveryLimit;
@@ -48,6 +49,7 @@ export function queueView(node: ManagedNode, rates: Rates, queue: Queue): object
     durable: declaration.durable,
     auto_delete: declaration.autoDelete,
     exclusive: declaration.exclusive,
+    owner_pid_details: owner?.client && connectionDetailsOf(owner),
     arguments: jsonOfTable(declaration.arguments),
     policy: policies.policy?.name ?? null,
     operator_policy: policies.operatorPolicy?.name ?? null,
@@ -58,9 +60,25 @@ export function queueView(node: ManagedNode, rates: Rates, queue: Queue): object
     oldest_message_age_ms: oldestAgeMsOf(node, queue) ?? null,
     head_message_timestamp: oldest?.timestamp === undefined ? null : Number(oldest.timestamp),
     holds_dead_letters: oldest?.isDeadLetter ?? false,
-    ...rates.lengths(figures),
-    message_stats: rates.traffic("queue", figures),
   };
+}
+
+function figuresOf(node: ManagedNode, rates: Rates, queue: Queue): object {
+  const figures = node.statistics.queues.figuresOf(queue);
+  const fields = rates.lengths(figures);
+  fields.message_stats = rates.traffic("queue", figures);
+  return fields;
+}
+
+export function queueView(node: ManagedNode, rates: Rates, queue: Queue): object {
+  return Object.assign(factsOf(node, queue), figuresOf(node, rates, queue));
+}
+
+/** As little of `queueView` as holds the field at this path. */
+export function queueViewOf(call: Call, path: readonly string[]): (queue: Queue) => object {
+  if (!path[0]?.startsWith("message")) return (queue) => factsOf(call.node, queue);
+  const rates = new Rates(call, path);
+  return (queue) => figuresOf(call.node, rates, queue);
 }
 
 export function queueDetails(node: ManagedNode, queue: Queue): object {
@@ -75,6 +93,9 @@ export function queueDetails(node: ManagedNode, queue: Queue): object {
       ]),
     ),
     single_active_consumer_tag: active ? toText(active.tag) : null,
+    // RabbitMQ fills these two only in its detailed rates mode.
+    incoming: [],
+    deliveries: [],
     consumer_details: consumers.map((consumer) => consumerView(node, consumer)),
   };
 }

@@ -32,15 +32,31 @@ const DELIVERED = [Counter.deliver, Counter.deliver_no_ack, Counter.get, Counter
 const CONSUMING = ["deliver", "deliver_no_ack", "get", "get_no_ack", "get_empty", "redeliver", "ack"] as const;
 const PUBLISHING = ["publish", "confirm", "return_unroutable", "drop_unroutable"] as const;
 
-/** Each field's name, and the places in a reading that add up to it. */
-type Layout = readonly (readonly [name: string, places: readonly number[]])[];
+interface Figure {
+  readonly name: string;
+  readonly detailsName: string;
+  /** The places in a reading that add up to it. */
+  readonly places: readonly number[];
+}
+
+type Layout = readonly Figure[];
+
+function figureOf(name: string, places: readonly number[]): Figure {
+  return { name, detailsName: `${name}_details`, places };
+}
+
+function valueIn(reading: Reading, places: readonly number[]): number {
+  let sum = 0;
+  for (const place of places) sum += reading[place] ?? 0;
+  return sum;
+}
 
 function layoutOf(places: Readonly<Record<string, number>>, names = Object.keys(places)): Layout {
-  return names.map((name) => [name, [places[name] as number]]);
+  return names.map((name) => figureOf(name, [places[name] as number]));
 }
 
 function trafficOf(...names: (keyof typeof Counter)[]): Layout {
-  return [...layoutOf(Counter, [...names, ...CONSUMING]), ["deliver_get", DELIVERED]];
+  return [...layoutOf(Counter, [...names, ...CONSUMING]), figureOf("deliver_get", DELIVERED)];
 }
 
 const LENGTHS = layoutOf(Length);
@@ -59,10 +75,14 @@ function perSecond(change: number, ms: number): number {
 /** Shows figures as RabbitMQ does: each beside its `_details`, with a rate and the samples that the query asks for. */
 export class Rates {
   readonly #call: Call;
+  readonly #onlyPath: readonly string[] | undefined;
   readonly #sampleTimes = new Map<string, number[]>();
 
-  constructor(call: Call) {
+  /** With `onlyPath`, it shows no figure but one that is named there, and no samples. */
+  constructor(call: Call, onlyPath?: readonly string[]) {
     this.#call = call;
+    this.#onlyPath = onlyPath;
+    if (onlyPath) return;
     const { clock, startedMs } = call.node.statistics.sampler;
     for (const family of Object.keys(FAMILIES)) {
       const ageSeconds = numberIn(call.query, `${family}_age`, 1);
@@ -97,15 +117,19 @@ export class Rates {
     const nowMs = clock.nowMs();
     const sinceMs = Math.max(startedMs, (Math.floor(nowMs / SAMPLE_MS) - 1) * SAMPLE_MS);
     const before = figures.at(sinceMs);
-    const past = this.#sampleTimes.get(family)?.map((timestamp) => ({ timestamp, reading: figures.at(timestamp) }));
+    const past = this.#sampleTimes
+      .get(family)
+      ?.filter((timestamp, index) => index === 0 || timestamp >= figures.knownFromMs)
+      .map((timestamp) => ({ timestamp, reading: figures.at(timestamp) }));
+    const only = this.#onlyPath;
     const fields: Fields = {};
-    for (const [name, places] of layout) {
-      const valueIn = (reading: Reading): number => places.reduce((sum, place) => sum + (reading[place] ?? 0), 0);
-      const value = valueIn(figures.now);
-      const rate = perSecond(value - valueIn(before), nowMs - sinceMs);
-      const samples = past?.map(({ timestamp, reading }) => ({ sample: valueIn(reading), timestamp }));
+    for (const { name, detailsName, places } of layout) {
+      if (only && !only.includes(name) && !only.includes(detailsName)) continue;
+      const value = valueIn(figures.now, places);
+      const rate = perSecond(value - valueIn(before, places), nowMs - sinceMs);
+      const samples = past?.map(({ timestamp, reading }) => ({ sample: valueIn(reading, places), timestamp }));
       fields[name] = value;
-      fields[`${name}_details`] = samples ? { rate, samples, ...averagesOf(samples) } : { rate };
+      fields[detailsName] = samples ? { rate, samples, ...averagesOf(samples) } : { rate };
     }
     return fields;
   }

@@ -7,6 +7,7 @@ import { fileURLToPath } from "node:url";
 import { onTestFinished } from "vitest";
 
 const CLI = fileURLToPath(new URL("../../dist/cli.js", import.meta.url));
+const SERVE = [CLI, "serve", "--port", "0", "--http-port", "0"];
 
 /** An empty folder that is removed when the test ends. */
 export function tempFolder(): string {
@@ -15,9 +16,9 @@ export function tempFolder(): string {
   return folder;
 }
 
-/** Runs Node in a process of its own, which is killed when the test ends. */
-export function spawnNode(...args: string[]) {
-  const child = spawn(process.execPath, args);
+/** The process is killed when the test ends. */
+function spawnCommand(command: string, ...args: string[]) {
+  const child = spawn(command, args);
   const output = { stdout: "", stderr: "" };
   child.stdout.on("data", (text) => (output.stdout += text));
   child.stderr.on("data", (text) => (output.stderr += text));
@@ -30,12 +31,22 @@ export function spawnNode(...args: string[]) {
   return { child, output, ended, kill };
 }
 
+/** Runs Node in a process of its own. */
+export const spawnNode = (...args: string[]) => spawnCommand(process.execPath, ...args);
+
 /** Runs the built `leveret` command to its end. */
 export const runCli = (...args: string[]) => spawnNode(CLI, ...args).ended;
 
 /** `leveret serve` on free ports, once it has said where it listens. */
-export async function serveChild(...args: string[]) {
-  const running = spawnNode(CLI, "serve", "--port", "0", "--http-port", "0", ...args);
+export const serveChild = (...args: string[]) => whenListening(spawnNode(...SERVE, ...args));
+
+/** The same, in a process that may have only so many files and sockets open. */
+export function serveChildWithDescriptors(count: number, ...args: string[]) {
+  const limited = `ulimit -n ${count} && exec "$0" "$@"`;
+  return whenListening(spawnCommand("sh", "-c", limited, process.execPath, ...SERVE, ...args));
+}
+
+async function whenListening(running: ReturnType<typeof spawnCommand>) {
   const port = await new Promise<number>((resolve, reject) => {
     running.child.stdout.on("data", () => {
       const found = /amqp:\/\/\S*127\.0\.0\.1:(\d+)/.exec(running.output.stdout);

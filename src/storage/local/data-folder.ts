@@ -61,7 +61,7 @@ export async function openDataFolder(
   } catch (cause) {
     throw new Error(`cannot use the data folder ${folder}: ${(cause as Error).message}`, { cause });
   }
-  const files = nodeFileSystem(folder);
+  const files = nodeFileSystem(folder, logger);
   const backend = localBackend({ files, catalog: new SqliteCatalog(files), logger, budgets });
   const directory = new LocalDirectory(files);
   return {

@@ -1,12 +1,16 @@
 import { constants, fdatasyncSync, writevSync } from "node:fs";
 import { type FileHandle, link, open, readdir, rename, rm, statfs } from "node:fs/promises";
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Logger } from "../../broker/logger.ts";
 import type { File, FileSystem, OpenMode } from "./file-system.ts";
 
 export const OWNER_ONLY = { file: 0o600, folder: 0o700 } as const;
 
 // O_DSYNC saves a trip through the thread pool, but only Linux flushes the drive's cache for it.
 const WRITE_SYNCS = process.platform === "linux";
+
+const DESCRIPTOR_RETRY_MS = 20;
 
 const FLAGS: Record<OpenMode, number> = {
   read: constants.O_RDONLY,
@@ -78,18 +82,34 @@ export async function syncDirectory(path: string): Promise<void> {
   await handle.sync().finally(() => handle.close());
 }
 
-export function nodeFileSystem(folder: string): FileSystem {
+/** Connections can use up the descriptors. That says nothing about the disk and changes nothing, so it is waited out. */
+async function withDescriptor<Result>(use: () => Promise<Result>, logger: Logger | undefined): Promise<Result> {
+  for (let tries = 0; ; tries++) {
+    try {
+      return await use();
+    } catch (error) {
+      const { code } = error as NodeJS.ErrnoException;
+      if (logger === undefined || (code !== "EMFILE" && code !== "ENFILE")) throw error;
+      if (tries === 0) logger.warn({ err: error }, "too many open files: storage waits until a connection closes");
+    }
+    await sleep(DESCRIPTOR_RETRY_MS);
+  }
+}
+
+/** With a logger to say so to, it waits for a free descriptor. Without one, it fails. */
+export function nodeFileSystem(folder: string, logger?: Logger): FileSystem {
   const pathOf = (name: string): string => join(folder, name);
   return {
     pathOf,
-    list: () => readdir(folder),
+    list: () => withDescriptor(() => readdir(folder), logger),
     async open(name, mode) {
-      return new NodeFile(await open(pathOf(name), FLAGS[mode], OWNER_ONLY.file), mode === "synced" && !WRITE_SYNCS);
+      const handle = await withDescriptor(() => open(pathOf(name), FLAGS[mode], OWNER_ONLY.file), logger);
+      return new NodeFile(handle, mode === "synced" && !WRITE_SYNCS);
     },
     rename: (from, to) => rename(pathOf(from), pathOf(to)),
     link: (from, to) => link(pathOf(from), pathOf(to)),
     remove: (name) => rm(pathOf(name), { force: true }),
-    syncDirectory: () => syncDirectory(folder),
+    syncDirectory: () => withDescriptor(() => syncDirectory(folder), logger),
     async freeBytes() {
       const { bavail, bsize } = await statfs(folder);
       return bavail * bsize;

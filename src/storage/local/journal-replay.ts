@@ -57,5 +57,7 @@ export async function replayJournal(
   }
   if (torn) logger.warn(torn, "the last journal write was cut short before it was confirmed, and is dropped");
   const { generation, offset, number } = expected;
+  // A start that failed after its handover counts as a run, so that a checkpoint follows and frees the file it left.
+  if (number === firstNumber && lastGeneration > firstGeneration) onBatch(Buffer.alloc(0));
   return lastGeneration > generation ? [lastGeneration, PAGE_BYTES, number] : [generation, offset, number];
 }

@@ -7,6 +7,8 @@ const SABOTAGE_SEEDS_MAX = 2000;
 
 /** Things that must happen in these runs, or passing them would prove little. */
 const MUST_REACH = [
+  "browsed",
+  "change",
   "clean stop",
   "congested",
   "crash at remove chunks",
@@ -24,7 +26,9 @@ const MUST_REACH = [
   "holding dead letters until a target takes them",
   "maxlen",
   "no space",
+  "redriven",
   "refused",
+  "removed",
   "retry",
   "set aside",
   "stream read",

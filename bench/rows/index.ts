@@ -1,5 +1,6 @@
 import type { Row } from "../row.ts";
 import { CLIENT_ROWS } from "./client.ts";
+import { COMMAND_LINE_ROWS } from "./command-line.ts";
 import { CORE_ROWS } from "./core.ts";
 import { FEATURE_ROWS } from "./features.ts";
 import { HTTP_ROWS } from "./http.ts";
@@ -13,4 +14,5 @@ export const ROWS: readonly Row[] = [
   ...ROUND_TRIP_ROWS,
   ...CLIENT_ROWS,
   ...HTTP_ROWS,
+  ...COMMAND_LINE_ROWS,
 ];

@@ -30,6 +30,7 @@ export const COMMANDS: Readonly<Record<string, Readonly<Record<string, CommandEn
       summary: "export and import everything but messages",
       load: () => import("./manage/definitions.ts"),
     },
+    backup: { summary: "copy all of it into a folder, while it runs", load: () => import("./manage/backup.ts") },
   },
   "Work with messages:": {
     publish: {

@@ -29,6 +29,7 @@ export class ConnectionCore implements LinkOwner {
   readonly channels = new Map<number, ChannelCore>();
   readonly closed = defer<Error | undefined>();
   maxMessageBytes = 0;
+  blockedReason: string | undefined;
   readonly #endpoints: readonly Endpoint[];
   #endpointIndex = 0;
   /** The link in use, or the one being tried. */
@@ -156,6 +157,7 @@ export class ConnectionCore implements LinkOwner {
 
   #setBlocked(reason: string): void {
     const isBlocked = reason !== "";
+    this.blockedReason = isBlocked ? reason : undefined;
     if (isBlocked === this.trunk.isBlocked) return;
     this.trunk.isBlocked = isBlocked;
     this.trunk.resume();

@@ -32,6 +32,11 @@ export class Connection implements AsyncDisposable {
     return this.#core.trunk.link !== undefined;
   }
 
+  /** Why publishes wait, if they do. An alarm that is on at the login comes before anyone can listen for `blocked`. */
+  get blockedReason(): string | undefined {
+    return this.#core.blockedReason;
+  }
+
   /** Resolves when it has ended for good: to undefined after `close`, or else to the reason. */
   get closed(): Promise<Error | undefined> {
     return this.#core.closed.promise;

@@ -32,8 +32,8 @@ test.each([
   ["a table", (out) => out.table([HOSTILE], "things", { name: (name) => name })],
   ["fields", (out) => out.fields({}, { [HOSTILE]: HOSTILE })],
   ["a sentence", (out) => out.say(HOSTILE)],
-  ["a body", (out) => out.bytes(Buffer.from(HOSTILE))],
-  ["a line of JSON", (out) => out.jsonLine(HOSTILE)],
+  ["a body", (out) => out.bodies([Buffer.from(HOSTILE)])],
+  ["a line of JSON", (out) => out.jsonLines([HOSTILE])],
 ])("%s cannot control a terminal", async (_, print) => {
   const terminal = stream(true);
   await print(new Output(terminal, false));

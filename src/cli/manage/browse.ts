@@ -20,10 +20,6 @@ interface Page {
   readonly next_cursor: string | null;
 }
 
-export function bodyOf({ payload, payload_encoding }: QueuedMessage): Buffer {
-  return Buffer.from(payload, payload_encoding === "base64" ? "base64" : "utf8");
-}
-
 /** Up to `count` of a queue's messages, which stay as they are. */
 export async function* browse(api: Api, queue: Place, count: number): AsyncIterable<QueuedMessage> {
   let cursor: string | null | undefined;

@@ -1,15 +1,17 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Command } from "commander";
+import type { Message } from "../../client/message.ts";
 import { count } from "../../server/settings/kinds.ts";
-import { Exit } from "../exit.ts";
 import { formatCount } from "../output/format.ts";
+import type { Output } from "../output/output.ts";
 import { withProgress } from "../output/progress.ts";
 import { parserOf } from "../remote/flags.ts";
-import { inVhost } from "../remote/place.ts";
+import { type Messaging, withMessaging } from "../remote/messaging.ts";
 import { type Call, calling, remote } from "../remote/remote-command.ts";
-import { bodyOf, browse } from "./browse.ts";
+import { messageJson } from "./message-json.ts";
 
 const POLL_MS = 200;
+const BATCH_MAX = { messages: 1000, bytes: 1024 * 1024 } as const;
 
 const EXAMPLES = [
   "leveret consume orders --count 1",
@@ -17,27 +19,53 @@ const EXAMPLES = [
   "leveret consume events --follow",
 ];
 
-/** A message is removed only after it has been written, so a command that is cut short loses none. */
-async function consume(call: Call<{ count?: number; follow?: true }>, name: string): Promise<void> {
-  const { api, out } = call;
-  const { count: wanted = Infinity, follow } = call.flags;
-  const queue = inVhost("queue", call.vhost, name);
+/** By gets, since a consumer is not told that a queue is empty, and would delete an auto-delete queue on leaving. */
+async function fetchUpTo({ channel, answer }: Messaging, queue: string, most: number): Promise<Message[]> {
+  const replies = await answer(Promise.all(Array.from({ length: most }, () => channel.basicGet(queue))));
+  return replies.filter((message) => message !== undefined);
+}
+
+/** A message is removed only once it is written. */
+async function handOver({ channel }: Messaging, messages: readonly Message[], out: Output): Promise<void> {
+  const last = messages.at(-1);
+  if (last === undefined) return;
+  try {
+    await (out.isJson ? out.jsonLines(messages.map(messageJson)) : out.bodies(messages.map(({ body }) => body)));
+  } catch (error) {
+    channel.basicNack(last, { multiple: true });
+    throw error;
+  }
+  channel.basicAck(last, { multiple: true });
+}
+
+/** It grows while the messages are small and plenty. */
+function nextBatchSize(messages: readonly Message[]): number {
+  const bytes = messages.reduce((sum, { body }) => sum + body.length, 1);
+  const fitting = Math.floor((messages.length * BATCH_MAX.bytes) / bytes);
+  return Math.max(1, Math.min(2 * messages.length, fitting, BATCH_MAX.messages));
+}
+
+async function consume({ api, out, flags }: Call<{ count?: number; follow?: true }>, queue: string): Promise<void> {
+  const { count: wanted = Infinity, follow } = flags;
   let taken = 0;
-  const takeAll = async (): Promise<void> => {
-    for (;;) {
-      for await (const message of browse(api, queue.with({ state: "ready" }), wanted - taken)) {
-        await (out.isJson ? out.jsonLine(message) : out.bytes(bodyOf(message)));
-        // A consumer may have taken it meanwhile.
-        await api.unless(Exit.notFound, api.send("DELETE", queue.at("messages", message.id)));
-        taken++;
+  const takeAll = async (messaging: Messaging): Promise<void> => {
+    for (let size = 1; taken < wanted; ) {
+      const messages = await fetchUpTo(messaging, queue, Math.min(size, wanted - taken));
+      if (messages.length === 0) {
+        if (!follow) return;
+        await sleep(POLL_MS);
       }
-      if (!follow || taken >= wanted) return;
-      await sleep(POLL_MS);
+      await handOver(messaging, messages, out);
+      taken += messages.length;
+      size = nextBatchSize(messages);
     }
+    // Acks have no answer, so this one shows that the last of them arrived.
+    await messaging.answer(messaging.channel.basicQos(0));
   };
+  const work = (): Promise<void> => withMessaging(api.target, takeAll);
   await (process.stdout.isTTY || follow
-    ? takeAll()
-    : withProgress(() => `Took ${formatCount(taken, "message")}`, takeAll));
+    ? work()
+    : withProgress(() => `Consumed ${formatCount(taken, "message")}`, work));
 }
 
 export function define(command: Command): void {

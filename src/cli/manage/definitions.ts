@@ -1,5 +1,5 @@
 import { readFile, writeFile } from "node:fs/promises";
-import { buffer } from "node:stream/consumers";
+import { buffer, text } from "node:stream/consumers";
 import type { Command } from "commander";
 import { formatBytes } from "../output/format.ts";
 import { withProgress } from "../output/progress.ts";
@@ -18,9 +18,9 @@ const EXAMPLES = [
 
 // The text is passed on unparsed, both ways, since JavaScript's numbers cannot hold every 64-bit argument.
 async function exportTo({ api, out, flags }: Call, file = "-"): Promise<void> {
-  const fetchText = async (): Promise<string> => api.read(await api.open("GET", listed("definitions", flags.vhost)));
+  const fetchText = async (): Promise<string> => text(await api.stream("GET", listed("definitions", flags.vhost)));
   const json = await withProgress(() => "Exporting", fetchText);
-  if (file === "-") return out.bytes(Buffer.from(json.trimEnd()));
+  if (file === "-") return out.bodies([Buffer.from(json.trimEnd())]);
   await writeFile(file, json, { mode: OWNER_ONLY });
   await out.say(`Wrote ${file}.`);
 }

@@ -12,6 +12,7 @@ interface Step {
   readonly matched: readonly Binding[];
   readonly near_misses: readonly (Binding & { readonly reason: string })[];
   readonly alternate?: string;
+  readonly notes?: readonly string[];
 }
 
 interface Explanation {
@@ -23,11 +24,12 @@ function describe({ destination_type: kind, destination, routing_key: key, argum
   return `${kind} '${destination}' by key '${key}' ${formatPairs(args)}`.trimEnd();
 }
 
-function stepLines({ exchange, type, matched, near_misses: missed, alternate }: Step): string[] {
+function stepLines({ exchange, type, matched, near_misses: missed, alternate, notes = [] }: Step): string[] {
   return [
     `Exchange ${exchangeName(exchange)} (${type})`,
     ...(matched.length > 0 ? matched.map((binding) => `  matches  ${describe(binding)}`) : ["  no binding matches"]),
     ...missed.map((binding) => `  misses   ${describe(binding)}: ${binding.reason}`),
+    ...notes.map((note) => `  ${note}`),
     ...(alternate ? [`  goes on to the alternate exchange '${alternate}'`] : []),
   ];
 }

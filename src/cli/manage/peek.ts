@@ -60,7 +60,9 @@ export function define(command: Command): void {
   ])
     .argument("<queue>")
     .option("-n, --count <number>", "how many to show", parserOf(count()), 10)
-    .addOption(new Option("--state <state>", "which messages to show").choices(["ready", "unacked", "scheduled"]))
+    .addOption(
+      new Option("--state <state>", "which messages to show").choices(["ready", "unacked", "scheduled", "all"]),
+    )
     .option("--contains <text>", "only messages that contain this")
     .action(calling(peek));
 }

@@ -1,12 +1,16 @@
-import { buffer } from "node:stream/consumers";
+import { Readable } from "node:stream";
 import type { Command } from "commander";
+import { UnroutableError } from "../../client/errors.ts";
+import type { Table } from "../../client/values.ts";
 import { CommandError, Exit } from "../exit.ts";
 import { formatCount } from "../output/format.ts";
 import { withProgress } from "../output/progress.ts";
+import { printable } from "../printable.ts";
 import { addPair, type Pairs } from "../remote/flags.ts";
-import { exchangePlace } from "../remote/place.ts";
+import { type Messaging, withMessaging } from "../remote/messaging.ts";
 import { type Call, calling, remote } from "../remote/remote-command.ts";
-import { linesOf } from "./lines.ts";
+import { lineBatchesOf, wholeOf } from "./bodies.ts";
+import { propertiesOf } from "./message-json.ts";
 
 interface PublishFlags {
   readonly exchange?: string;
@@ -16,51 +20,58 @@ interface PublishFlags {
   readonly transient?: true;
 }
 
-/** The other properties are text, even where they look like numbers, as `expiration` does. */
-const NUMERIC_PROPERTIES = ["priority", "timestamp", "delivery_mode"];
-
 const EXAMPLES = [
   "leveret publish orders '{\"id\":7}' --property content_type=application/json",
   "leveret publish order.paid --exchange events --header region=eu < order.json",
   "leveret publish jobs --lines < jobs.txt",
 ];
 
-function propertiesOf({ header, property = {}, transient }: PublishFlags): object {
-  const given = Object.entries(property).map(([typed, value]) => {
-    const name = typed.replaceAll("-", "_");
-    return [name, NUMERIC_PROPERTIES.includes(name) || typeof value === "string" ? value : JSON.stringify(value)];
-  });
-  return { delivery_mode: transient ? 1 : 2, headers: header, ...Object.fromEntries(given) };
+async function* batchesOf(flags: PublishFlags, body: string | undefined): AsyncIterable<Buffer[]> {
+  if (body === undefined && process.stdin.isTTY) console.error("Type the message, and end with Ctrl+D.");
+  const source = body === undefined ? process.stdin : Readable.from([Buffer.from(body)]);
+  if (flags.lines) yield* lineBatchesOf(source);
+  else yield [await wholeOf(source)];
 }
 
-async function* bodiesOf(flags: PublishFlags, body: string | undefined): AsyncIterable<Buffer> {
-  if (body === undefined && process.stdin.isTTY) console.error("Type the message, and end with Ctrl+D.");
-  if (flags.lines) yield* linesOf(body === undefined ? process.stdin : [Buffer.from(body)]);
-  else yield body === undefined ? await buffer(process.stdin) : Buffer.from(body);
+/** Messages are sent before the earlier ones are answered, so some may be taken after one that is not. */
+function shortfall(published: number, unbroken: number): string {
+  const gaps = published > unbroken ? `: the first ${unbroken}, and ${published - unbroken} after one that failed` : "";
+  return `Published ${formatCount(published, "message")}${gaps}.`;
+}
+
+function sayIfBlocked(reason: string | undefined): void {
+  if (reason) console.error(`Waiting: the broker is ${printable(reason)}, and blocks publishers.`);
 }
 
 async function publish({ api, out, flags, vhost }: Call<PublishFlags>, key: string, body?: string): Promise<void> {
-  const { exchange = "" } = flags;
-  const place = exchangePlace(vhost, exchange).at("publish");
-  const envelope = { routing_key: key, properties: propertiesOf(flags), payload_encoding: "base64" };
+  const { exchange = "", header, property = {}, transient } = flags;
+  const options = { deliveryMode: transient ? 1 : 2, headers: header as Table, ...propertiesOf(property) };
   const unrouted = exchange
     ? `no queue is bound to '${exchange}' for key '${key}', so the message was dropped; 'leveret explain' says why`
     : `there is no queue '${key}' in vhost '${vhost}'`;
   let published = 0;
-  // One at a time, so that they keep their order, and a failure leaves no doubt about where to go on.
-  const publishAll = async (): Promise<void> => {
-    for await (const bytes of bodiesOf(flags, body)) {
-      const message = { ...envelope, payload: bytes.toString("base64") };
-      const { routed } = await api.send<{ routed: boolean }>("POST", place, message);
-      if (!routed) throw new CommandError(Exit.notFound, unrouted);
-      published++;
+  let unbroken: number | undefined;
+  const publishAll = async ({ connection, channel, answer }: Messaging): Promise<void> => {
+    sayIfBlocked(connection.blockedReason);
+    connection.on("blocked", sayIfBlocked);
+    for await (const batch of batchesOf(flags, body)) {
+      const results = await answer(
+        Promise.allSettled(batch.map((each) => channel.basicPublish(exchange, key, each, options))),
+      );
+      const failures = results.filter((result) => result.status === "rejected");
+      const [failure] = failures;
+      if (failure) unbroken = published + results.indexOf(failure);
+      published += batch.length - failures.length;
+      if (failure)
+        throw failure.reason instanceof UnroutableError ? new CommandError(Exit.notFound, unrouted) : failure.reason;
     }
   };
   const summary = (): string => `Published ${formatCount(published, "message")}`;
+  const work = (): Promise<void> => withMessaging(api.target, publishAll);
   try {
-    await (process.stdin.isTTY ? publishAll() : withProgress(summary, publishAll));
+    await (process.stdin.isTTY && body === undefined ? work() : withProgress(summary, work));
   } catch (error) {
-    if (published > 0) console.error(`${summary()} before this:`);
+    if (published > 0) console.error(shortfall(published, unbroken ?? published));
     throw error;
   }
   await out.say(`${summary()}.`, { published });

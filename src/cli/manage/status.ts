@@ -1,5 +1,4 @@
 import type { Command } from "commander";
-import { Exit } from "../exit.ts";
 import { formatBytes, formatDuration, formatTraits } from "../output/format.ts";
 import { apiPlace } from "../remote/place.ts";
 import { type Call, calling, remote } from "../remote/remote-command.ts";
@@ -38,7 +37,7 @@ function describeNode(node: BrokerNode): string {
 async function status({ api, out }: Call): Promise<void> {
   const overview = await api.get<Overview>(apiPlace("overview"));
   // Only a user who may monitor is told about nodes.
-  const nodes = await api.unless(Exit.refused, api.get<BrokerNode[]>(apiPlace("nodes")));
+  const nodes = await api.unless([401], api.get<BrokerNode[]>(apiPlace("nodes")));
   const { object_totals: totals, queue_totals: messages } = overview;
   const rate = (name: string): number => Math.round(overview.message_stats?.[`${name}_details`]?.rate ?? 0);
   await out.fields(

@@ -27,8 +27,7 @@ function permissionPlace(vhost: string, user: string): Place {
 
 async function add({ api, out, flags }: Call<{ tags?: string }>, name: string, password?: string): Promise<void> {
   const place = named("user", name);
-  if (await api.unless(Exit.notFound, api.get(place)))
-    throw new CommandError(Exit.failed, `there is already a ${place.label}`);
+  if (await api.unless([404], api.get(place))) throw new CommandError(Exit.failed, `there is already a ${place.label}`);
   await api.send("PUT", place, { password: password ?? (await readPassword()), tags: flags.tags ?? "" });
   await out.say(`Added ${place.label}. It can use no virtual host until 'leveret users grant' says so.`);
 }

@@ -1,6 +1,8 @@
 import { printable } from "../printable.ts";
 import { type Cell, type Columns, fieldLines, tableLines } from "./table.ts";
 
+const LINE_BREAK = Buffer.from("\n");
+
 export interface OutputStream {
   readonly isTTY?: boolean;
   write(bytes: string | Uint8Array, callback: (error?: Error | null) => void): unknown;
@@ -39,15 +41,15 @@ export class Output {
     return this.show(value, () => fieldLines(fields));
   }
 
-  /** One of a series of JSON values, each on a line. */
-  jsonLine(value: unknown): Promise<void> {
-    return this.#writeLines([printable(JSON.stringify(value))]);
+  /** Some of a series of JSON values, each on a line. */
+  jsonLines(values: readonly unknown[]): Promise<void> {
+    return this.#writeLines(values.map((value) => printable(JSON.stringify(value))));
   }
 
-  /** Bytes and a line break. A file or a pipe gets them as they are, and a terminal as text. */
-  bytes(bytes: Buffer): Promise<void> {
-    if (this.#stream.isTTY) return this.#writeLines(printableLines(bytes.toString()));
-    return this.#write(Buffer.concat([bytes, Buffer.from("\n")]));
+  /** Each with a line break. A file or a pipe gets the bytes as they are, and a terminal as text. */
+  bodies(bodies: readonly Uint8Array[]): Promise<void> {
+    const bytes = Buffer.concat(bodies.flatMap((body) => [body, LINE_BREAK]));
+    return this.#write(this.#stream.isTTY ? printableLines(bytes.toString()).join("\n") : bytes);
   }
 
   #writeLines(lines: readonly string[]): Promise<void> {

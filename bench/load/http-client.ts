@@ -14,7 +14,7 @@ export class HttpClient {
     this.#baseUrl = httpUrl;
   }
 
-  /** Posts the body if there is one. Throws unless the answer is 200. */
+  /** Posts the body if there is one. Throws unless it succeeds. */
   async text(path: string, body?: object): Promise<string> {
     const method = body ? "POST" : "GET";
     const options = { method, agent: this.#agent, headers: { "content-type": "application/json" } };
@@ -24,7 +24,8 @@ export class HttpClient {
         .end(JSON.stringify(body));
     });
     const answer = await text(response);
-    if (response.statusCode !== 200) throw new Error(`${method} ${path} got ${response.statusCode}: ${answer}`);
+    if (response.statusCode !== 200 && response.statusCode !== 204)
+      throw new Error(`${method} ${path} got ${response.statusCode}: ${answer}`);
     return answer;
   }
 

@@ -2,12 +2,14 @@ import assert from "node:assert/strict";
 import { Flow } from "../load/flow.ts";
 import { HttpClient } from "../load/http-client.ts";
 import { fill, repeat, steady } from "../load/measures.ts";
+import { uniqueName } from "../load/requests.ts";
 import { ACKED, DURABLE } from "../load/shape.ts";
 import { times } from "../load/topology.ts";
 import type { Measurement, Row, Target } from "../row.ts";
 
 const QUEUE_COUNTS = [1000, 10_000];
 const DEPTHS = [100_000, 1_000_000];
+const IMPORTED_LIFE_MS = 10 * 60_000;
 const PAGE_SIZE = 100;
 const BODY_BYTES = 256;
 
@@ -133,6 +135,27 @@ async function publishAndGet({ api, queues }: Scene): Promise<number> {
   return 1;
 }
 
+/** Durable queues with a binding each, which expire so that a peer is not left with them. */
+function importing(count: number): Row["measure"] {
+  return async (target) => {
+    const [api, prefix] = [new HttpClient(target), uniqueName()];
+    const names = times(count, (index) => `${prefix}.${index}`);
+    const queues = names.map((name) => ({ name, durable: true, arguments: { "x-expires": IMPORTED_LIFE_MS } }));
+    const binding = { source: "amq.topic", destination_type: "queue", arguments: {} };
+    const bindings = names.map((name) => ({ ...binding, destination: name, routing_key: name }));
+    try {
+      await api.text(`/api/definitions/${api.vhost}`);
+      const beganMs = performance.now();
+      await api.text(`/api/definitions/${api.vhost}`, { queues, bindings });
+      const perSecond = (count * 1000) / (performance.now() - beganMs);
+      assertMentions(await api.text(`/api/definitions/${api.vhost}`), prefix, 3 * count);
+      return { perSecond };
+    } finally {
+      api.close();
+    }
+  };
+}
+
 function onManyQueues(name: string, unit: string, probe: Probe, leveretOnly = false): Row[] {
   return QUEUE_COUNTS.map((count) => ({
     name: `http/${name}-${count}`,
@@ -160,6 +183,7 @@ export const HTTP_ROWS: Row[] = [
   // RabbitMQ's metrics are a plugin, on a port of its own.
   ...onManyQueues("metrics-queues", "queues", repeating(scrape), true),
   ...onManyQueues("messaging-beside-list", "deliveries", messageWhileListing),
+  ...QUEUE_COUNTS.map((count) => ({ name: `http/import-queues-${count}`, unit: "queues", measure: importing(count) })),
   ...onDeepQueue("peek-depth", repeating(peek)),
   ...onDeepQueue("browse-depth", browseOn, true),
   ...onDeepQueue("search-depth", repeating(search), true),

@@ -7,6 +7,7 @@ import type { Clock } from "./clock.ts";
 import { type Definition, decodeDefinition } from "./definitions.ts";
 import type { Limits } from "./limits.ts";
 import type { Logger } from "./logger.ts";
+import { Pacer } from "./pacer.ts";
 import { withBuiltInTypes } from "./routing/exchange-types.ts";
 import type { ExchangeType } from "./routing/router.ts";
 import type { Services } from "./services.ts";
@@ -125,7 +126,7 @@ export class Broker implements Services {
       }
     }
     if (users.size > 0) for (const vhost of this.vhosts.values()) vhost.sessions.reauthorizeAll(users);
-    for (const name of withNewPolicies) this.vhosts.get(name)?.followPolicies();
+    for (const name of withNewPolicies) this.vhosts.get(name)?.followPolicies(new Pacer(this.clock));
   }
 
   /**

@@ -10,6 +10,7 @@ import {
   encodeDefinition,
   type QueueDeclaration,
 } from "./definitions.ts";
+import type { Pacer } from "./pacer.ts";
 import type { Queue } from "./queue/queue.ts";
 import { readQueueSettings } from "./queue/queue-settings.ts";
 import { StreamQueue } from "./queue/stream-queue.ts";
@@ -45,6 +46,8 @@ export class VirtualHost {
   readonly postman = new Postman(this);
   readonly traffic = newTraffic();
   readonly sessions = new Sessions(this);
+  /** Resolves once the latest change of policies has reached every exchange and queue. */
+  policiesApplied: Promise<void> = Promise.resolve();
   #policies: PolicySet;
   #bindingCount = 0;
   #listedQueues: Queue[] | undefined;
@@ -73,11 +76,10 @@ export class VirtualHost {
     return this.services.directory.records.get("vhost", this.name);
   }
 
-  /** The directory's policies for it have changed. */
-  followPolicies(): void {
+  /** Applies the directory's policies for it. Many patterns on many names take long, so a `pacer` may spread the work. */
+  followPolicies(pacer?: Pacer): void {
     this.#policies = new PolicySet(this.services.directory, this.name);
-    for (const exchange of this.exchanges.values()) this.#withPolicies(exchange);
-    for (const queue of this.queues.values()) this.#withPolicies(queue);
+    this.policiesApplied = this.#applyPolicies(pacer).catch(this.services.reportBug);
   }
 
   /** Closes its connections and removes all that it holds, in one run, so a crash leaves all of it or none. */
@@ -170,6 +172,20 @@ export class VirtualHost {
 
   removeBinding(binding: Binding): void {
     this.#removeBindings([binding]);
+  }
+
+  /** Exchanges go first, so that what a queue's new policy dead-letters is routed by the new policies too. */
+  async #applyPolicies(pacer: Pacer | undefined): Promise<void> {
+    const policies = this.#policies;
+    for (const subjects of [this.exchanges, this.queues]) {
+      for (const subject of subjects.values()) {
+        this.#withPolicies(subject);
+        if (!pacer?.isDue) continue;
+        await pacer.pause();
+        if (this.services.isStopping) return;
+        if (this.#policies !== policies) return this.policiesApplied;
+      }
+    }
   }
 
   #withPolicies<Subject extends Destination>(subject: Subject): Subject {

@@ -25,8 +25,8 @@ export async function readStartDefinitions(source: string | object, settings: Se
   const wouldMakeGuest = settings.defaultUser === GUEST && settings.defaultPassword === GUEST && !settings.inMemory;
   return {
     replacesGuest: wouldMakeGuest && definitions.users.some(({ tags }) => tags.includes("administrator")),
-    async loadInto({ directory, limits, exchangeTypes, logger, vhosts }) {
-      const target = { directory, limits, exchangeTypes, logger, vhost: (name: string) => vhosts.get(name) };
+    async loadInto({ clock, directory, limits, exchangeTypes, logger, vhosts }) {
+      const target = { clock, directory, limits, exchangeTypes, logger, vhost: (name: string) => vhosts.get(name) };
       // A queue that was changed since the last start must not keep the broker down.
       await importDefinitions(target, definitions, { keepsConflicts: true }).catch(explain);
     },

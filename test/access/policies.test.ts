@@ -91,3 +91,15 @@ test("a policy gives an exchange an alternate, on a route that is already in use
   await publish("after");
   expect(await drain(s.channel, "unrouted")).toEqual(["after"]);
 });
+
+test("changes that take many turns have reached every queue when they are answered", async () => {
+  const s = await policed();
+  const queues = Array.from({ length: 2000 }, (_, n) => ({ name: `q${n}` }));
+  await s.request("POST", "definitions/%2F", { queues });
+  const pattern = "^(?!x)q";
+  await Promise.all([1, 2, 3].map((priority) => s.set(`p${priority}`, { "max-length": 1 }, { pattern, priority })));
+  expect((await s.get("queues/%2F/q1999")).policy).toBe("p3");
+  await s.delete("policies/%2F/p3");
+  expect((await s.get("queues/%2F/q1999")).policy).toBe("p2");
+  expect(new Set((await s.get("queues?columns=policy")).map(({ policy }) => policy))).toEqual(new Set(["p2"]));
+});

@@ -1,12 +1,13 @@
 import * as v from "valibot";
 import type { JsonObject } from "../../message/json-fields.ts";
 
-/** Erlang writes an empty object as an empty list, and some tools write it as null. */
+const PAIRS = v.array(v.strictTuple([v.string(), v.unknown()]));
+
+/** `rabbitmqctl` writes some objects as lists of pairs, and some tools write an empty one as null. */
 export function objectOrNothing<Schema extends v.GenericSchema>(schema: Schema) {
-  const emptied = (given: unknown): unknown => (Array.isArray(given) && given.length === 0 ? {} : given);
   return v.pipe(
     v.nullish(v.unknown(), {}),
-    v.transform(emptied),
+    v.transform((given): unknown => (v.is(PAIRS, given) ? Object.fromEntries(given) : given)),
     v.check((given) => !Array.isArray(given), "expected an object, not a list"),
     schema,
   );

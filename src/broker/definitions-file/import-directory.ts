@@ -11,6 +11,7 @@ import {
   vhostSettingsFrom,
 } from "../access/json-shapes.ts";
 import { inertKeysOf } from "../access/policy-keys.ts";
+import type { Pacer } from "../pacer.ts";
 import { problemOf } from "./read.ts";
 import { placeOf, type Report, reasonOf } from "./report.ts";
 import type { Definitions, SECTIONS } from "./schema.ts";
@@ -44,12 +45,14 @@ export class DirectoryImport {
   readonly #file: Definitions;
   readonly #edit: Edit;
   readonly #report: Report;
+  readonly #pacer: Pacer;
   #place = "";
 
-  constructor(file: Definitions, edit: Edit, report: Report) {
+  constructor(file: Definitions, edit: Edit, report: Report, pacer: Pacer) {
     this.#file = file;
     this.#edit = edit;
     this.#report = report;
+    this.#pacer = pacer;
   }
 
   async run(): Promise<void> {
@@ -67,6 +70,7 @@ export class DirectoryImport {
 
   async #each<Name extends Section>(section: Name, put: (entry: Entry<Name>) => unknown): Promise<void> {
     for (const [index, entry] of this.#file[section].entries()) {
+      if (this.#pacer.isDue) await this.#pacer.pause();
       this.#place = placeOf(section, index, "name" in entry ? entry.name : undefined);
       try {
         await put(entry);

@@ -1,5 +1,6 @@
 import type { Edit } from "../access/edit.ts";
 import type { Vhost } from "../access/entries.ts";
+import { Pacer } from "../pacer.ts";
 import type { Services } from "../services.ts";
 import type { VirtualHost } from "../virtual-host.ts";
 import { DirectoryImport, vhostOf } from "./import-directory.ts";
@@ -10,7 +11,7 @@ import { TopologyPlan } from "./topology-plan.ts";
 const VHOST_SECTIONS = ["parameters", "policies", "exchanges", "queues", "bindings"] as const;
 const BROKER_SECTIONS = ["users", "vhosts", "permissions", "topic_permissions", "global_parameters"] as const;
 
-export interface ImportTarget extends Pick<Services, "directory" | "limits" | "exchangeTypes" | "logger"> {
+export interface ImportTarget extends Pick<Services, "clock" | "directory" | "limits" | "exchangeTypes" | "logger"> {
   vhost(name: string): VirtualHost | undefined;
 }
 
@@ -46,19 +47,21 @@ function warnOfUnknownSections(file: Definitions, report: Report): void {
   }
 }
 
-function planTopology(
+async function planTopology(
   file: Definitions,
   edit: Edit,
   report: Report,
+  pacer: Pacer,
   newPlan: (vhost: Vhost) => TopologyPlan,
-): Map<string, TopologyPlan> {
+): Promise<Map<string, TopologyPlan>> {
   const plans = new Map<string, TopologyPlan>();
-  const each = <Entry extends { vhost?: string | undefined; name?: string }>(
+  const each = async <Entry extends { vhost?: string | undefined; name?: string }>(
     section: string,
     entries: readonly Entry[],
     add: (plan: TopologyPlan, place: string, entry: Entry) => void,
-  ): void => {
+  ): Promise<void> => {
     for (const [index, entry] of entries.entries()) {
+      if (pacer.isDue) await pacer.pause();
       const place = placeOf(section, index, entry.name);
       try {
         const vhost = vhostOf(edit, entry);
@@ -70,9 +73,9 @@ function planTopology(
       }
     }
   };
-  each("exchanges", file.exchanges, (plan, place, exchange) => plan.addExchange(place, exchange));
-  each("queues", file.queues, (plan, place, queue) => plan.addQueue(place, queue));
-  each("bindings", file.bindings, (plan, place, binding) => plan.addBinding(place, binding));
+  await each("exchanges", file.exchanges, (plan, place, exchange) => plan.addExchange(place, exchange));
+  await each("queues", file.queues, (plan, place, queue) => plan.addQueue(place, queue));
+  await each("bindings", file.bindings, (plan, place, binding) => plan.addBinding(place, binding));
   return plans;
 }
 
@@ -90,8 +93,9 @@ export async function importDefinitions(
     const report = new Report();
     warnOfUnknownSections(definitions, report);
     const file = onlyVhost === undefined ? definitions : narrowTo(onlyVhost, definitions, report);
-    await new DirectoryImport(file, edit, report).run();
-    const plans = planTopology(file, edit, report, (settings) => {
+    const pacer = new Pacer(target.clock);
+    await new DirectoryImport(file, edit, report, pacer).run();
+    const plans = await planTopology(file, edit, report, pacer, (settings) => {
       const live = target.vhost(settings.name);
       return new TopologyPlan({ limits, exchangeTypes, settings, live, report, keepsConflicts });
     });
@@ -99,6 +103,7 @@ export async function importDefinitions(
     return { plans, report };
   });
 
+  // Without a pause, so that it is one batch of the journal, and no new policy dead-letters to what is not there yet.
   const vhosts: VirtualHost[] = [];
   for (const [name, plan] of plans) {
     const vhost = target.vhost(name);
@@ -107,6 +112,7 @@ export async function importDefinitions(
       vhosts.push(vhost);
     } else report.warn(`vhost '${name}'`, "it is not served here, so its exchanges, queues and bindings were left out");
   }
+  for (const { name } of directory.records.list("vhost")) await target.vhost(name)?.policiesApplied;
   for (const warning of report.warnings) logger.warn({ detail: warning }, "part of the definitions has no effect");
   return { warnings: report.warnings, vhosts };
 }

@@ -10,6 +10,16 @@ function assertManages({ privileges, params }: Call<{ readonly vhost: string }>)
   if (!privileges.managesPoliciesOf(params.vhost)) throw notAuthorised("User not authorised to access object");
 }
 
+/** Answers only once the change has reached every queue. */
+async function inEffect<Result>(
+  { node, params }: Call<{ readonly vhost: string }>,
+  change: Promise<Result>,
+): Promise<Result> {
+  const result = await change;
+  await node.vhost(params.vhost)?.policiesApplied;
+  return result;
+}
+
 function routesOf(kind: PolicyKind, segment: string, what: string, needs: Needs): Route[] {
   const listing = (path: string, summary: string): Route =>
     route({
@@ -53,12 +63,13 @@ function routesOf(kind: PolicyKind, segment: string, what: string, needs: Needs)
       handle(call) {
         assertManages(call);
         // A file that has such keys must load, and says so; this answer has no place for a warning.
-        const key = Object.keys(call.body.definition).find((name) => name.startsWith("federation-"));
-        if (key) throw badRequest(`Validation failed: ${key}: federation is not supported`);
-        return call.node.directory.edit(async (edit) => {
+        const key = Object.keys(call.body.definition).find((name) => /^(federation|ha)-/.test(name));
+        if (key) throw badRequest(`Validation failed: ${key}: federation and mirroring are not supported`);
+        const change = call.node.directory.edit(async (edit) => {
           if (edit.get("vhost", call.params.vhost) === undefined) throw vhostNotFound();
           return created(await putPolicyFrom(edit, kind, call.params, call.body));
         });
+        return inEffect(call, change);
       },
     }),
     route({
@@ -68,7 +79,10 @@ function routesOf(kind: PolicyKind, segment: string, what: string, needs: Needs)
       needs,
       handle(call) {
         assertManages(call);
-        return removing(call, (edit) => edit.remove(kind, call.params.vhost, call.params.name));
+        return inEffect(
+          call,
+          removing(call, (edit) => edit.remove(kind, call.params.vhost, call.params.name)),
+        );
       },
     }),
   ];

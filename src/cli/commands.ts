@@ -10,6 +10,7 @@ export interface CommandEntry {
 export const COMMANDS: Readonly<Record<string, Readonly<Record<string, CommandEntry>>>> = {
   "Run a broker:": {
     serve: { summary: "run a broker", load: () => import("./serve/serve.ts") },
+    demo: { summary: "run one in memory with a small live workload, to look at", load: () => import("./demo/demo.ts") },
   },
   "Look at a running broker:": {
     status: { summary: "show its health, backlog and rates", load: () => import("./manage/status.ts") },

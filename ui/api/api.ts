@@ -12,8 +12,8 @@ export class ApiError extends Error {
   }
 }
 
-async function refusalOf(response: Response): Promise<ApiError> {
-  const body: { reason?: string } = await response.json().catch(() => ({}));
+function refusalOf(response: Response, text: string): ApiError {
+  const body: { reason?: string } = response.headers.get("content-type")?.includes("json") ? JSON.parse(text) : {};
   // RabbitMQ's wording for these two, which the API keeps, tells a person little.
   if (body.reason === "Not_Authorized") return new ApiError(401, "The user name or the password is wrong.");
   if (body.reason === "Not Found") return new ApiError(404, "It does not exist, or something that it names does not.");
@@ -40,8 +40,9 @@ export class Api {
   }
 
   /** Asks without changing anything. A question with a body is posted. */
-  read<Answer>(path: string, body?: unknown): Promise<Answer> {
-    return this.#request(body === undefined ? "GET" : "POST", path, body, AbortSignal.timeout(READ_TIMEOUT_MS));
+  read<Answer>(path: string, body?: unknown, calledOff?: AbortSignal): Promise<Answer> {
+    const signal = AbortSignal.any([AbortSignal.timeout(READ_TIMEOUT_MS), ...(calledOff ? [calledOff] : [])]);
+    return this.#request(body === undefined ? "GET" : "POST", path, body, signal);
   }
 
   /** Makes a change, after which everything on the page is read again. A file is sent as it is. */
@@ -79,14 +80,14 @@ export class Api {
       headers: { "content-type": "application/json", "x-requested-with": "leveret-console" },
       body: body instanceof Blob ? body : JSON.stringify(body),
     }).catch(() => undefined);
-    if (response === undefined || GATEWAY_STATUSES.includes(response.status)) {
-      this.#emit("unreachable");
+    const text = await response?.text().catch(() => undefined);
+    if (response === undefined || text === undefined || GATEWAY_STATUSES.includes(response.status)) {
+      if (signal?.reason?.name !== "AbortError") this.#emit("unreachable");
       throw new ApiError(0, "The broker did not answer.");
     }
     this.#emit("reached");
     if (response.status === 401) this.#emit("unauthorised");
-    if (!response.ok) throw await refusalOf(response);
-    const text = await response.text();
+    if (!response.ok) throw refusalOf(response, text);
     return text === "" ? (undefined as Answer) : JSON.parse(text);
   }
 

@@ -15,7 +15,7 @@ export interface Details {
 }
 
 export type Counter =
-  "publish" | "publish_in" | "publish_out" | "deliver_get" | "ack" | "redeliver" | "drop_unroutable";
+  "publish" | "publish_in" | "publish_out" | "deliver_get" | "ack" | "redeliver" | "drop_unroutable" | "dead_letter";
 
 export type MessageStats = { readonly [Name in Counter as `${Name}_details`]?: Details };
 
@@ -58,10 +58,19 @@ export interface BrokerNode {
   readonly disk_free_details?: Details;
 }
 
+interface Peer {
+  /** What the application calls its connection, if it says. */
+  readonly user_provided_name?: string;
+}
+
 export interface Consumer {
   readonly consumer_tag: string;
   readonly queue: Resource;
-  readonly channel_details: { readonly name?: string; readonly connection_name?: string; readonly user?: string };
+  readonly channel_details: Peer & {
+    readonly name?: string;
+    readonly connection_name?: string;
+    readonly user?: string;
+  };
   readonly ack_required: boolean;
   readonly exclusive: boolean;
   readonly prefetch_count: number;
@@ -163,7 +172,7 @@ export interface Unroutable {
   readonly timestamp: number;
 }
 
-export interface Connection {
+export interface Connection extends Peer {
   readonly name: string;
   readonly vhost: string;
   readonly user: string;
@@ -182,7 +191,8 @@ export interface Channel {
   readonly name: string;
   readonly vhost: string;
   readonly user: string;
-  readonly connection_details: { readonly name: string };
+  readonly number: number;
+  readonly connection_details: Peer & { readonly name: string };
   readonly confirm: boolean;
   readonly transactional: boolean;
   readonly consumer_count: number;

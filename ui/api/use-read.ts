@@ -3,6 +3,8 @@ import { useContext, useEffect, useState } from "preact/hooks";
 import type { Api, ApiError } from "./api.ts";
 
 const REFRESH_MS = 2000;
+/** A slow answer is asked for less often, so that an open console does not add to a broker's troubles. */
+const REST = { timesTaken: 10, maxMs: 30_000 };
 
 export const ApiContext = createContext<Api | undefined>(undefined);
 
@@ -11,6 +13,8 @@ export const useApi = (): Api => useContext(ApiContext) as Api;
 export interface Reading<Answer> {
   readonly data?: Answer;
   readonly error?: ApiError;
+  /** The answer is to an earlier query. */
+  readonly isStale?: boolean;
 }
 
 interface ReadOptions {
@@ -31,24 +35,28 @@ export function useRead<Answer>(path: string | undefined, options: ReadOptions =
   const api = useApi();
   const { everyMs = REFRESH_MS, body, reloadKey } = options;
   const subject = withoutQuery(path);
-  const [reading, setReading] = useState<Reading<Answer> & { readonly subject?: string }>({});
+  const [reading, setReading] = useState<Reading<Answer> & { readonly path?: string }>({});
 
   useEffect(() => {
     if (path === undefined) return undefined;
     let timer: number | undefined;
-    let latest = 0;
+    let latest: AbortController | undefined;
 
     const read = async (): Promise<void> => {
       clearTimeout(timer);
-      const turn = ++latest;
-      const result: Reading<Answer> = await api.read<Answer>(path, body).then(
+      latest?.abort();
+      latest = new AbortController();
+      const { signal } = latest;
+      const startedMs = performance.now();
+      const result: Reading<Answer> = await api.read<Answer>(path, body, signal).then(
         (data) => ({ data }),
         (error) => ({ error }),
       );
-      if (turn !== latest) return;
+      if (signal.aborted) return;
       const isUnreachable = result.error?.status === 0;
-      setReading((last) => ({ ...(isUnreachable && last.subject === subject && last), ...result, subject }));
-      const waitMs = isUnreachable ? REFRESH_MS : everyMs;
+      setReading((last) => ({ ...(isUnreachable && withoutQuery(last.path) === subject && last), ...result, path }));
+      const restMs = Math.min((performance.now() - startedMs) * REST.timesTaken, REST.maxMs);
+      const waitMs = isUnreachable ? REFRESH_MS : Math.max(everyMs, restMs);
       if (waitMs < Infinity) timer = setTimeout(readIfSeen, waitMs);
     };
     const readIfSeen = (): void => {
@@ -59,12 +67,12 @@ export function useRead<Answer>(path: string | undefined, options: ReadOptions =
     const stopListening = api.on("changed", read);
     if (everyMs < Infinity) document.addEventListener("visibilitychange", readIfSeen);
     return () => {
-      latest = -1;
+      latest?.abort();
       clearTimeout(timer);
       stopListening();
       document.removeEventListener("visibilitychange", readIfSeen);
     };
   }, [api, path, everyMs, reloadKey, JSON.stringify(body)]);
 
-  return reading.subject === subject ? reading : {};
+  return withoutQuery(reading.path) === subject ? { ...reading, isStale: reading.path !== path } : {};
 }

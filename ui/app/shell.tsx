@@ -4,6 +4,7 @@ import type { Overview, User, Vhost } from "../api/shapes.ts";
 import { useApi, useRead } from "../api/use-read.ts";
 import { Icon } from "../components/icon.tsx";
 import { hrefOf, useAddress } from "./address.ts";
+import { Finder } from "./finder.tsx";
 import { CurrentPage, SECTIONS } from "./routes.tsx";
 import { hasRole, SessionContext, useVhostFilter } from "./session.ts";
 
@@ -18,13 +19,19 @@ function Sidebar({ user, toggleTheme, notify }: ShellProps & { notify(text: stri
   const api = useApi();
   const [current] = useAddress().path.split("/");
   const vhost = useVhostFilter();
+  const nav = useRef<HTMLElement>(null);
+  // On a phone the sections are a strip that scrolls sideways.
+  useLayoutEffect(() => {
+    nav.current?.querySelector("[aria-current]")?.scrollIntoView({ block: "nearest", inline: "center" });
+  }, [current]);
   const logOut = (): Promise<unknown> => api.change("POST", "logout").catch((error) => notify(error.message));
   return (
     <aside class="sidebar">
       <a class="brand" href="#/">
         <img src="console/logo.svg" alt="" /> Leveret
       </a>
-      <nav aria-label="Sections">
+      <Finder />
+      <nav ref={nav} aria-label="Sections">
         {SECTIONS.filter(({ role }) => hasRole(user, role)).map(({ path, title, icon }) => (
           <a key={path} href={hrefOf(path, { vhost })} aria-current={path === current ? "page" : undefined}>
             <Icon name={icon} /> {title}

@@ -13,15 +13,17 @@ const CLOCK = new Intl.DateTimeFormat(undefined, { timeStyle: "short", hourCycle
 const CLOCK_WITH_SECONDS = new Intl.DateTimeFormat(undefined, { timeStyle: "medium", hourCycle: "h23" });
 
 const UNITS = {
-  count: { format: formatCount, tick: formatCompact, steps: WHOLE_STEPS },
-  rate: { format: formatRate, tick: formatCompact, steps: WHOLE_STEPS },
-  bytes: { format: formatBytes, tick: formatBytes, steps: BINARY_STEPS },
-  byteRate: { format: formatByteRate, tick: formatBytes, steps: BINARY_STEPS },
+  count: { format: formatCount, tick: formatCompact, steps: WHOLE_STEPS, axisWidth: 48 },
+  rate: { format: formatRate, tick: formatCompact, steps: WHOLE_STEPS, axisWidth: 48 },
+  bytes: { format: formatBytes, tick: formatBytes, steps: BINARY_STEPS, axisWidth: 66 },
+  byteRate: { format: formatByteRate, tick: formatBytes, steps: BINARY_STEPS, axisWidth: 66 },
 };
 
 export interface Line {
   readonly label: string;
-  readonly colour: "teal" | "blue" | "violet" | "amber";
+  readonly colour: "teal" | "blue" | "violet" | "amber" | "red";
+  /** For a line that usually lies on top of another. */
+  readonly isDashed?: boolean;
   readonly points: Points;
   readonly now: number | undefined;
 }
@@ -37,7 +39,7 @@ function optionsFor(element: HTMLElement, { unit, lines }: ChartProps, rangeSeco
   const style = getComputedStyle(element);
   const colour = (name: string): string => style.getPropertyValue(`--${name}`);
   const axis = { stroke: colour("muted"), font: `11px ${style.fontFamily}`, ticks: { show: false } };
-  const { tick, steps } = UNITS[unit];
+  const { tick, steps, axisWidth } = UNITS[unit];
   return {
     width: element.clientWidth,
     height: HEIGHT,
@@ -46,20 +48,20 @@ function optionsFor(element: HTMLElement, { unit, lines }: ChartProps, rangeSeco
     cursor: { y: false, drag: { x: false, y: false } },
     scales: {
       x: { range: (_plot, _first, last) => [(last ?? Date.now() / 1000) - rangeSeconds, last ?? Date.now() / 1000] },
-      y: { range: (_plot, _least, most) => [0, Math.max((most ?? 0) * 1.1, 2)] },
+      y: { range: (_plot, _least, most) => [0, Math.max((most ?? 0) * 1.1, 1)] },
     },
     axes: [
       {
         ...axis,
         size: 26,
         space: 64,
-        incrs: [60, 120, 300, 600, 900, 1800],
+        incrs: [60, 120, 300, 600, 900, 1800, 3600, 7200, 14_400, 21_600, 43_200],
         grid: { show: false },
         values: (_plot, times) => times.map((time) => CLOCK.format(time * 1000)),
       },
       {
         ...axis,
-        size: 62,
+        size: axisWidth,
         space: 26,
         incrs: steps,
         grid: { stroke: colour("line"), width: 1 },
@@ -70,7 +72,8 @@ function optionsFor(element: HTMLElement, { unit, lines }: ChartProps, rangeSeco
       {},
       ...lines.map((line) => ({
         stroke: colour(line.colour),
-        fill: `${colour(line.colour)}12`,
+        fill: line.isDashed ? undefined : `${colour(line.colour)}12`,
+        dash: line.isDashed ? [4 * devicePixelRatio, 4 * devicePixelRatio] : undefined,
         width: 1.5,
         points: { show: false },
       })),

@@ -2,8 +2,12 @@ import type { VNode } from "preact";
 import type { Query } from "../api/paths.ts";
 import { Switch, useChoice } from "../components/page.tsx";
 
-const LABELS = { "5m": "5 min", "1h": "1 hour" } as const;
-const RANGES = { "5m": { seconds: 300, stepSeconds: 5 }, "1h": { seconds: 3600, stepSeconds: 60 } } as const;
+const LABELS = { "5m": "5 min", "1h": "1 hour", "1d": "1 day" } as const;
+const RANGES = {
+  "5m": { seconds: 300, stepSeconds: 5 },
+  "1h": { seconds: 3600, stepSeconds: 60 },
+  "1d": { seconds: 86_400, stepSeconds: 600 },
+} as const;
 
 type History = "lengths" | "msg_rates" | "data_rates" | "node_stats";
 

@@ -16,7 +16,7 @@ export function TrafficCharts({ stats = {}, lengths = {} }: { stats?: MessageSta
   const rates = [
     rateLine("Published", "teal", stats.publish_details),
     rateLine("Delivered", "blue", stats.deliver_get_details),
-    rateLine("Acked", "violet", stats.ack_details),
+    { ...rateLine("Acked", "violet", stats.ack_details), isDashed: true },
     rateLine("Redelivered", "amber", stats.redeliver_details),
   ];
   const backlog = [

@@ -1,4 +1,4 @@
-import type { ComponentChildren, VNode } from "preact";
+import type { ComponentChildren, TargetedEvent, VNode } from "preact";
 import { useId, useState } from "preact/hooks";
 import type { Fields } from "../api/shapes.ts";
 import { useOneVhost, useSession } from "../app/session.ts";
@@ -35,7 +35,7 @@ function Field({
   );
 }
 
-interface TextFieldProps extends FieldProps {
+export interface TextFieldProps extends FieldProps {
   readonly type?: "text" | "password" | "number" | "file";
   readonly required?: boolean;
   readonly readOnly?: boolean;
@@ -43,6 +43,8 @@ interface TextFieldProps extends FieldProps {
   readonly autocomplete?: string;
   readonly placeholder?: string;
   readonly min?: number;
+  readonly list?: string;
+  onInput?(event: TargetedEvent<HTMLInputElement>): void;
 }
 
 export function TextField({ label, name, hint, initial, type = "text", ...rest }: TextFieldProps): VNode {

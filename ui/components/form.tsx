@@ -32,21 +32,23 @@ export function Form({ action, isDestructive, children, onSubmit, onCancel }: Fo
   return (
     <form class="form" onSubmit={submit}>
       {children}
-      {problem && (
-        <p class="problem" role="alert">
-          {problem}
-        </p>
-      )}
-      <div class="actions">
-        {onCancel && (
-          <button type="button" onClick={onCancel}>
-            Cancel
-          </button>
+      <footer>
+        {problem && (
+          <p class="problem" role="alert">
+            {problem}
+          </p>
         )}
-        <button type="submit" class={isDestructive ? "destructive" : "primary"} aria-busy={isBusy}>
-          {action}
-        </button>
-      </div>
+        <div class="actions">
+          {onCancel && (
+            <button type="button" onClick={onCancel}>
+              Cancel
+            </button>
+          )}
+          <button type="submit" class={isDestructive ? "destructive" : "primary"} aria-busy={isBusy}>
+            {action}
+          </button>
+        </div>
+      </footer>
     </form>
   );
 }

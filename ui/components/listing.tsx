@@ -73,7 +73,7 @@ export function Listing<Row extends { readonly name: string; readonly vhost?: st
         {!props.isBrokerWide && <VhostFilter />}
         {reading.data && <Pager {...reading.data} />}
       </div>
-      <div class="card">
+      <div class="card" aria-busy={reading.isStale}>
         <Loaded reading={reading}>
           {({ items }) => (
             <Table

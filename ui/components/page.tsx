@@ -69,16 +69,19 @@ export interface Figure {
   readonly href?: string;
 }
 
-export function Figures({ figures }: { figures: readonly Figure[] }): VNode {
+export function Figures({ figures, children }: { figures: readonly Figure[]; children?: ComponentChildren }): VNode {
   return (
-    <dl class="card figures">
-      {figures.map(({ label, value, href }) => (
-        <div key={label}>
-          <dt>{label}</dt>
-          <dd>{href ? <a href={href}>{value}</a> : value}</dd>
-        </div>
-      ))}
-    </dl>
+    <div class="card">
+      <dl class="figures">
+        {figures.map(({ label, value, href }) => (
+          <div key={label}>
+            <dt>{label}</dt>
+            <dd>{href ? <a href={href}>{value}</a> : value}</dd>
+          </div>
+        ))}
+      </dl>
+      {children}
+    </div>
   );
 }
 

@@ -12,8 +12,8 @@ export function ExchangeLink({ vhost, name }: Resource): VNode {
   return <a href={hrefOf(exchangePath({ vhost, name }))}>{exchangeLabel(name)}</a>;
 }
 
-export function ConnectionLink({ name, label = name }: { name: string; label?: string }): VNode {
-  return <a href={hrefOf(pathOf("connections", name))}>{label}</a>;
+export function ConnectionLink({ name, label }: { name: string; label?: string }): VNode {
+  return <a href={hrefOf(pathOf("connections", name))}>{label || name}</a>;
 }
 
 // Zeroes are faint, so that the eye finds what is happening.

@@ -27,8 +27,13 @@ export function ChannelsPage(): VNode {
     {
       title: "Name",
       kind: "name",
-      sort: "name",
-      cell: ({ name, connection_details }) => <ConnectionLink name={connection_details.name} label={name} />,
+      sort: "connection_details.user_provided_name",
+      cell: ({ name, number, connection_details: { name: connection, user_provided_name: given } }) => (
+        <span class="named">
+          <ConnectionLink name={connection} label={given ? `${given} (${number})` : name} />
+          {given && <small class="clipped minor">{connection}</small>}
+        </span>
+      ),
     },
     useVhostColumn(),
     { title: "User", sort: "user", minor: true, cell: ({ user }) => user },

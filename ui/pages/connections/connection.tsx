@@ -13,7 +13,7 @@ import { Table } from "../../components/table.tsx";
 import { FieldList } from "../../components/values.tsx";
 import { formatTime } from "../../format.ts";
 import { CHANNEL_COLUMNS } from "./channels.tsx";
-import { givenNameOf, StateBadge } from "./connections.tsx";
+import { StateBadge } from "./connections.tsx";
 import { Consumers } from "./consumers.tsx";
 
 function CloseConnection({ name }: { name: string }): VNode {
@@ -27,7 +27,7 @@ function CloseConnection({ name }: { name: string }): VNode {
 
 function Channels({ name }: { name: string }): VNode {
   const columns = unsorted<Channel>([
-    { title: "Name", kind: "name", cell: (channel) => channel.name },
+    { title: "Number", kind: "name", cell: (channel) => channel.number },
     ...CHANNEL_COLUMNS,
   ]);
   return (
@@ -68,7 +68,7 @@ function ConnectionView({ connection }: { connection: Connection }): VNode {
   return (
     <>
       <PageHeader
-        title={givenNameOf(connection) || name}
+        title={connection.user_provided_name || name}
         parent={{ title: "Connections", path: "connections" }}
         detail={detail}
       >

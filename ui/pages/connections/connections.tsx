@@ -9,16 +9,12 @@ import { Badge, PageHeader } from "../../components/page.tsx";
 import { Empty } from "../../components/states.tsx";
 import type { Column } from "../../components/table.tsx";
 import { ConnectionLink, Rate, When } from "../../components/values.tsx";
-import { formatByteRate, formatValue } from "../../format.ts";
+import { formatByteRate } from "../../format.ts";
 
 export function useClientsPath(collection: "connections" | "channels"): string {
   const vhost = useVhostFilter();
   return vhost === "" ? collection : pathOf("vhosts", vhost, collection);
 }
-
-/** What the application calls the connection, if it says. */
-export const givenNameOf = ({ client_properties }: Connection): string =>
-  formatValue(client_properties.connection_name ?? "");
 
 export function StateBadge({ state }: Connection): VNode {
   return <Badge tone={state === "running" ? "good" : "warning"}>{state}</Badge>;
@@ -39,11 +35,11 @@ export function ConnectionsPage(): VNode {
     {
       title: "Name",
       kind: "name",
-      sort: "name",
-      cell: (connection) => (
-        <span class="named stacked">
-          <ConnectionLink name={connection.name} label={givenNameOf(connection) || connection.name} />
-          {givenNameOf(connection) && <small class="clipped">{connection.name}</small>}
+      sort: "user_provided_name",
+      cell: ({ name, user_provided_name: given }) => (
+        <span class="named">
+          <ConnectionLink name={name} label={given} />
+          {given && <small class="clipped minor">{name}</small>}
         </span>
       ),
     },

@@ -18,7 +18,8 @@ const OWNERS: Record<ConsumersProps["beside"], Column<Consumer>> = {
   connection: {
     title: "Connection",
     kind: "text",
-    cell: ({ channel_details: { connection_name: name } }) => name && <ConnectionLink name={name} />,
+    cell: ({ channel_details: { connection_name: name, user_provided_name: given } }) =>
+      name && <ConnectionLink name={name} label={given} />,
   },
 };
 

@@ -1,10 +1,12 @@
 import type { VNode } from "preact";
+import { useState } from "preact/hooks";
 import { DEFAULT_EXCHANGE, exchangePath, pathOf, queuePath, type Resource } from "../../api/paths.ts";
 import type { Binding } from "../../api/shapes.ts";
 import { useApi, useRead } from "../../api/use-read.ts";
 import { PairsField, SelectField, TextField } from "../../components/fields.tsx";
 import { Action } from "../../components/form.tsx";
 import type { FormValues } from "../../components/form-values.ts";
+import { NameField } from "../../components/name-field.tsx";
 import { Badge, Card } from "../../components/page.tsx";
 import { Remove } from "../../components/remove.tsx";
 import { Empty, Loaded } from "../../components/states.tsx";
@@ -49,6 +51,16 @@ export function Destination({ vhost, destination, destination_type }: Omit<Ends,
   );
 }
 
+function DestinationFields({ vhost }: { vhost: string }): VNode {
+  const [kind, setKind] = useState("queue");
+  return (
+    <>
+      <SelectField label="To" name="kind" options={["queue", "exchange"]} onChange={setKind} />
+      <NameField label="Name" name="other" among={kind === "queue" ? "queues" : "exchanges"} vhost={vhost} required />
+    </>
+  );
+}
+
 function Bind({ of: { vhost, name }, end }: BindingsProps): VNode {
   const api = useApi();
   function endsOf(values: FormValues): Ends {
@@ -68,8 +80,11 @@ function Bind({ of: { vhost, name }, end }: BindingsProps): VNode {
   }
   return (
     <Action label="Bind" title={`New binding ${end === "source" ? "from" : "to"} ${name}`} onSubmit={bind}>
-      {end === "source" && <SelectField label="To" name="kind" options={["queue", "exchange"]} />}
-      <TextField label={end === "source" ? "Name" : "From exchange"} name="other" required />
+      {end === "source" ? (
+        <DestinationFields vhost={vhost} />
+      ) : (
+        <NameField label="From exchange" name="other" among="exchanges" vhost={vhost} required />
+      )}
       <TextField
         label="Binding key"
         name="key"

@@ -30,7 +30,7 @@ function ExchangeView({ exchange }: { exchange: Exchange }): VNode {
   const isBuiltIn = name === "" || name.startsWith("amq.");
   const rates = [
     rateLine("In", "teal", stats?.publish_in_details),
-    rateLine("Out", "blue", stats?.publish_out_details),
+    { ...rateLine("Out", "blue", stats?.publish_out_details), isDashed: true },
   ];
   const detail = (
     <>

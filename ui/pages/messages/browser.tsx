@@ -88,6 +88,7 @@ export function MessageBrowser({ queue }: { queue: Queue }): VNode {
   // A cursor means something only in the search that it came from.
   const search = JSON.stringify([state, contains]);
   const [trail, setTrail] = useState({ search, cursors: [] as string[] });
+  if (trail.search !== search) setTrail({ search, cursors: [] });
   const cursors = trail.search === search ? trail.cursors : [];
   const turnTo = (next: string[]): void => setTrail({ search, cursors: next });
 
@@ -109,16 +110,12 @@ export function MessageBrowser({ queue }: { queue: Queue }): VNode {
           <button type="button" disabled={cursors.length === 0} onClick={() => turnTo(cursors.slice(0, -1))}>
             Previous
           </button>
-          <button
-            type="button"
-            disabled={!next || cursors.includes(next)}
-            onClick={() => next && turnTo([...cursors, next])}
-          >
+          <button type="button" disabled={!next || reading.isStale} onClick={() => next && turnTo([...cursors, next])}>
             Next
           </button>
         </div>
       </div>
-      <div class="card">
+      <div class="card" aria-busy={reading.isStale} inert={reading.isStale}>
         <Loaded reading={reading}>
           {({ items }) =>
             items.length > 0 ? (

@@ -2,9 +2,9 @@ import type { VNode } from "preact";
 import { queuePath, type Resource } from "../../api/paths.ts";
 import type { Redriven } from "../../api/shapes.ts";
 import { useApi } from "../../api/use-read.ts";
-import { TextField } from "../../components/fields.tsx";
 import { Action } from "../../components/form.tsx";
 import type { FormValues } from "../../components/form-values.ts";
+import { NameField } from "../../components/name-field.tsx";
 import { formatCount, plural } from "../../format.ts";
 
 interface RedriveProps {
@@ -38,7 +38,13 @@ export function Redrive({ queue, label, ids, count }: RedriveProps): VNode {
         Each dead letter leaves {queue.name} and goes back to the queue where it died, with a fresh delivery count.
         {!ids && " This takes no account of the search."}
       </p>
-      <TextField label="Move to this queue instead" name="to" hint="Optional. This moves ordinary messages too." />
+      <NameField
+        label="Move to this queue instead"
+        name="to"
+        among="queues"
+        vhost={queue.vhost}
+        hint="Optional. This moves ordinary messages too."
+      />
     </Action>
   );
 }

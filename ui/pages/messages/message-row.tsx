@@ -9,6 +9,7 @@ import { Body, isBinary } from "./body.tsx";
 import { deathsOf, History } from "./deaths.tsx";
 
 const PREVIEW_CHARACTERS = 200;
+const DEATH_HEADER = /^x-(death$|(first|last)-death-)/;
 
 interface MessageRowProps {
   readonly message: Message;
@@ -29,12 +30,21 @@ function Facts({ message }: { message: Message }): VNode {
     ...(message.due_at && { due: formatTime(message.due_at) }),
     ...(message.delivery_count && { deliveries: message.delivery_count }),
   };
+  const { own = [], deaths } = Object.groupBy(Object.entries(headers), ([name]) =>
+    DEATH_HEADER.test(name) ? "deaths" : "own",
+  );
   return (
     <div>
       <h3>Properties</h3>
       <FieldList fields={{ ...envelope, ...properties }} />
-      {Object.keys(headers).length > 0 && <h3>Headers</h3>}
-      <FieldList fields={headers} />
+      {own.length > 0 && <h3>Headers</h3>}
+      <FieldList fields={Object.fromEntries(own)} />
+      {deaths && (
+        <details>
+          <summary>Dead-letter headers</summary>
+          <FieldList fields={Object.fromEntries(deaths)} />
+        </details>
+      )}
     </div>
   );
 }

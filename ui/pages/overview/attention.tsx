@@ -8,25 +8,22 @@ import { Icon } from "../../components/icon.tsx";
 import { Badge, Card } from "../../components/page.tsx";
 import { Loaded } from "../../components/states.tsx";
 import { formatCount } from "../../format.ts";
-import { type Concern, dropConcerns, queueConcern } from "./concerns.ts";
+import { CONCERN_COLUMNS, type Concern, dropConcerns, GROWTH_SECONDS, queueConcern } from "./concerns.ts";
 
 const SHOWN_MAX = 8;
 /** Slower than the charts, because the broker has to look at every queue. */
 const EVERY_MS = 5000;
 const QUEUES_EXAMINED = 100;
-const COLUMNS =
-  "name,vhost,type,paused,consumers,messages,messages_ready,messages_details,oldest_message_age_ms," +
-  "holds_dead_letters,arguments,effective_policy_definition";
 
 function useTopQueues(sort: string): Reading<Page<Queue>> {
   const query = {
-    columns: COLUMNS,
+    columns: CONCERN_COLUMNS,
     sort,
     sort_reverse: true,
     page: 1,
     page_size: QUEUES_EXAMINED,
-    lengths_age: 60,
-    lengths_incr: 10,
+    lengths_age: GROWTH_SECONDS,
+    lengths_incr: 5,
   };
   return useRead(withQuery("queues", query), { everyMs: EVERY_MS });
 }

@@ -4,9 +4,10 @@ import { hrefOf } from "../../app/address.ts";
 import { levelsOf } from "../../charts/series.ts";
 import type { Tone } from "../../components/page.tsx";
 import { exchangeLabel, formatDuration, formatRelative, plural } from "../../format.ts";
-import { givenSetting } from "../queues/settings-catalog.ts";
+import { isWaitingRoom } from "../queues/settings-catalog.ts";
 import { traceHref } from "../topology/trace-address.ts";
 
+export const GROWTH_SECONDS = 60;
 const OLD_MESSAGE_MS = 10 * 60_000;
 const RECENT_DROP_MS = 15 * 60_000;
 
@@ -20,6 +21,11 @@ export interface Concern {
   readonly href: string;
 }
 
+/** The fields of a queue that `queueConcern` reads. */
+export const CONCERN_COLUMNS =
+  "name,vhost,type,paused,consumers,messages,messages_ready,messages_details,oldest_message_age_ms," +
+  "holds_dead_letters,arguments,effective_policy_definition";
+
 /** Only the most telling thing about each queue. */
 export function queueConcern(queue: Queue): Concern | undefined {
   const { name: subject, vhost, messages = 0, messages_ready: ready = 0 } = queue;
@@ -28,18 +34,16 @@ export function queueConcern(queue: Queue): Concern | undefined {
   const about = (tone: Tone, kind: string, detail: string, tab?: string): Concern => {
     return { tone, kind, subject, vhost, detail, href: hrefOf(queuePath(queue), { tab }) };
   };
-  const [earlier = messages] = levelsOf(queue.messages_details)[1];
+  const [times, levels] = levelsOf(queue.messages_details);
+  const earlier = levels[times.findIndex((time) => time >= (times.at(-1) ?? 0) - GROWTH_SECONDS)] ?? messages;
   const ageMs = queue.oldest_message_age_ms ?? 0;
-
-  const isRetryLoop = ["x-message-ttl", "x-dead-letter-exchange"].every(
-    (name) => givenSetting(queue, name) !== undefined,
-  );
+  const isUnread = queue.consumers === 0 && !isWaitingRoom(queue);
 
   if (queue.paused) return about("warning", "Paused", `is holding back ${plural(ready, "message")}`);
-  if (queue.holds_dead_letters && queue.consumers === 0 && !isRetryLoop) {
+  if (queue.holds_dead_letters && isUnread) {
     return about("warning", "Dead letters", `holds ${plural(messages, "dead letter")}`, "messages");
   }
-  if (queue.consumers === 0 && !isRetryLoop && ready > 0 && messages > earlier) {
+  if (isUnread && ready > 0 && messages > earlier) {
     return about("danger", "No consumer", `has grown to ${plural(messages, "message")}, and nothing is reading it`);
   }
   if (ageMs < OLD_MESSAGE_MS) return undefined;

@@ -1,14 +1,14 @@
 import type { VNode } from "preact";
 import { withQuery } from "../../api/paths.ts";
-import type { BrokerNode, Overview } from "../../api/shapes.ts";
+import type { BrokerNode, MessageStats, Overview } from "../../api/shapes.ts";
 import { useRead } from "../../api/use-read.ts";
 import { hrefOf } from "../../app/address.ts";
 import { hasRole, useSession } from "../../app/session.ts";
 import { Chart } from "../../charts/chart.tsx";
 import { RangeSwitch, useHistoryQuery } from "../../charts/range.tsx";
-import { levelLine, TrafficCharts } from "../../charts/traffic.tsx";
-import { Card, type Figure, Figures, PageHeader } from "../../components/page.tsx";
-import { Empty, Loaded } from "../../components/states.tsx";
+import { levelLine, rateLine, TrafficCharts } from "../../charts/traffic.tsx";
+import { type Figure, Figures, PageHeader } from "../../components/page.tsx";
+import { Loaded } from "../../components/states.tsx";
 import { formatBytes, formatCount, formatDuration } from "../../format.ts";
 import { Attention } from "./attention.tsx";
 
@@ -23,6 +23,14 @@ function figuresOf({ object_totals: totals, queue_totals: lengths }: Overview): 
   ];
 }
 
+function FailuresChart({ stats }: { stats: MessageStats | undefined }): VNode {
+  const lines = [
+    rateLine("Dead-lettered", "amber", stats?.dead_letter_details),
+    rateLine("Unroutable", "red", stats?.drop_unroutable_details),
+  ];
+  return <Chart title="Failures" unit="rate" lines={lines} />;
+}
+
 function NodeCharts({ node, isOnlyOne }: { node: BrokerNode; isOnlyOne: boolean }): VNode {
   const suffix = isOnlyOne ? "" : ` on ${node.name}`;
   const memory = levelLine("In use", "violet", node.mem_used, node.mem_used_details);
@@ -34,17 +42,13 @@ function NodeCharts({ node, isOnlyOne }: { node: BrokerNode; isOnlyOne: boolean 
         unit="bytes"
         lines={[memory]}
       />
-      {typeof node.disk_free === "number" ? (
+      {typeof node.disk_free === "number" && (
         <Chart
           title={`Disk${suffix}`}
           note={`Publishers wait below ${formatBytes(node.disk_free_limit)}`}
           unit="bytes"
           lines={[levelLine("Free", "blue", node.disk_free, node.disk_free_details)]}
         />
-      ) : (
-        <Card title={`Disk${suffix}`}>
-          <Empty title="No local disk is in use">This broker keeps its messages in memory, or in a database.</Empty>
-        </Card>
       )}
     </>
   );
@@ -56,7 +60,12 @@ export function OverviewPage(): VNode {
   const nodesPath = withQuery("nodes", useHistoryQuery("node_stats"));
   const nodes = useRead<BrokerNode[]>(hasRole(user, "monitoring") ? nodesPath : undefined).data ?? [];
   const { cluster_name: name, product_version: version } = overview.data ?? {};
-  const facts = [name, version && `Leveret ${version}`, nodes[0] && `up ${formatDuration(nodes[0].uptime)}`];
+  const facts = [
+    name,
+    version && `version ${version}`,
+    nodes[0] && `up ${formatDuration(nodes[0].uptime)}`,
+    nodes[0]?.disk_free === null && "no local disk",
+  ];
   return (
     <>
       <PageHeader title="Overview" detail={facts.filter(Boolean).join(" · ")}>
@@ -69,6 +78,9 @@ export function OverviewPage(): VNode {
             <Attention />
             <div class="columns">
               <TrafficCharts stats={data.message_stats} lengths={data.queue_totals} />
+            </div>
+            <div class="columns as-many-as-fit">
+              <FailuresChart stats={data.message_stats} />
               {nodes.map((node) => (
                 <NodeCharts key={node.name} node={node} isOnlyOne={nodes.length === 1} />
               ))}

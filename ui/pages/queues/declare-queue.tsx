@@ -6,10 +6,11 @@ import { goTo } from "../../app/address.ts";
 import { CheckField, PairsField, SelectField, TextField, VhostField } from "../../components/fields.tsx";
 import { Action } from "../../components/form.tsx";
 import type { FormValues } from "../../components/form-values.ts";
+import { FIXED_SETTINGS } from "./settings-catalog.ts";
 import { changedSettings, SettingsFields } from "./settings-fields.tsx";
 
 export const QUEUE_TYPES = ["classic", "quorum", "stream"];
-const OTHER_ARGUMENTS = ["x-max-priority", "x-single-active-consumer", "x-group-header", "x-message-deduplication"];
+const OTHER_ARGUMENTS = [...FIXED_SETTINGS.keys()].filter((argument) => argument !== "x-queue-type");
 
 function QueueFields(): VNode {
   const [type, setType] = useState("classic");

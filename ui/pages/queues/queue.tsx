@@ -4,13 +4,14 @@ import type { Queue } from "../../api/shapes.ts";
 import { useRead } from "../../api/use-read.ts";
 import { RangeSwitch, useHistoryQuery } from "../../charts/range.tsx";
 import { TrafficCharts } from "../../charts/traffic.tsx";
-import { Badge, type Figure, Figures, Flags, PageHeader, Switch, useChoice } from "../../components/page.tsx";
+import { type Figure, Figures, Flags, PageHeader, Switch, useChoice } from "../../components/page.tsx";
 import { Loaded } from "../../components/states.tsx";
 import { formatCount, formatDuration, formatRate } from "../../format.ts";
 import { Consumers } from "../connections/consumers.tsx";
 import { Bindings } from "../exchanges/bindings.tsx";
 import { Publish } from "../exchanges/publish.tsx";
 import { MessageBrowser } from "../messages/browser.tsx";
+import { outlookOf } from "./outlook.ts";
 import { DeleteQueue, PauseOrResume, Purge } from "./queue-actions.tsx";
 import { Settings } from "./settings.tsx";
 
@@ -27,6 +28,17 @@ function figuresOf(queue: Queue): Figure[] {
     { label: "Growth", value: `${growth > 0 ? "+" : ""}${formatRate(growth)}` },
     { label: "Oldest message", value: ageMs == null ? "–" : formatDuration(ageMs) },
   ];
+}
+
+function Outlook({ queue }: { queue: Queue }): VNode | null {
+  const outlook = outlookOf(queue);
+  if (outlook === undefined) return null;
+  const [tone, headline, detail] = outlook;
+  return (
+    <p class={`remark ${tone}`}>
+      <strong>{headline}</strong> {detail}
+    </p>
+  );
 }
 
 function Summary({ queue }: { queue: Queue }): VNode {
@@ -46,7 +58,6 @@ function QueueView({ queue }: { queue: Queue }): VNode {
   const tab = useChoice("tab", TABS);
   const detail = (
     <>
-      {queue.paused && <Badge tone="warning">paused</Badge>}
       <Flags
         flags={[
           queue.type,
@@ -66,7 +77,9 @@ function QueueView({ queue }: { queue: Queue }): VNode {
         {queue.type !== "stream" && <Purge queue={queue} />}
         <DeleteQueue queue={queue} />
       </PageHeader>
-      <Figures figures={figuresOf(queue)} />
+      <Figures figures={figuresOf(queue)}>
+        <Outlook queue={queue} />
+      </Figures>
       <div class="tab-bar">
         <Switch look="tabs" label="Views of the queue" parameter="tab" choices={TABS} />
         {tab === "summary" && <RangeSwitch />}

@@ -11,22 +11,22 @@ import { Empty } from "../../components/states.tsx";
 import type { Column } from "../../components/table.tsx";
 import { QueueLink } from "../../components/values.tsx";
 import { formatDuration } from "../../format.ts";
+import { CONCERN_COLUMNS, queueConcern } from "../overview/concerns.ts";
 import { DeclareQueue } from "./declare-queue.tsx";
 
 const QUERY = {
   lengths_age: 300,
   lengths_incr: 10,
-  columns:
-    "name,vhost,type,paused,consumers,messages_ready,messages_unacknowledged,messages_details,oldest_message_age_ms," +
-    "message_stats.publish_details,message_stats.deliver_get_details",
+  columns: `${CONCERN_COLUMNS},messages_unacknowledged,message_stats.publish_details,message_stats.deliver_get_details`,
 };
 
 function QueueName({ queue }: { queue: Queue }): VNode {
+  const concern = queue.paused ? ({ tone: "warning", kind: "Paused" } as const) : queueConcern(queue);
   return (
     <span class="named">
       <QueueLink {...queue} />
       {queue.type !== "classic" && <Badge>{queue.type}</Badge>}
-      {queue.paused && <Badge tone="warning">paused</Badge>}
+      {concern && <Badge tone={concern.tone}>{concern.kind.toLowerCase()}</Badge>}
     </span>
   );
 }
@@ -53,7 +53,11 @@ export function QueuesPage(): VNode {
       sort: "oldest_message_age_ms",
       minor: true,
       cell: ({ oldest_message_age_ms: ageMs }) =>
-        ageMs == null ? <span class="faint">–</span> : formatDuration(ageMs),
+        ageMs != null && ageMs >= 1000 ? (
+          formatDuration(ageMs)
+        ) : (
+          <span class="faint">{ageMs == null ? "–" : "< 1 s"}</span>
+        ),
     },
   ];
   return (

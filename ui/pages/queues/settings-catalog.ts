@@ -34,8 +34,19 @@ export const SETTINGS: readonly Setting[] = [
 export const settingsOf = (queueType: string): Setting[] =>
   SETTINGS.filter(({ appliesTo }) => appliesTo !== (queueType === "stream" ? "queues" : "streams"));
 
-export const settingFor = (argument: string): Setting | undefined =>
-  SETTINGS.find((setting) => setting.argument === argument);
+const settingFor = (argument: string): Setting | undefined => SETTINGS.find((setting) => setting.argument === argument);
+
+/** The arguments that are fixed when a queue is declared. */
+export const FIXED_SETTINGS: ReadonlyMap<string, string> = new Map([
+  ["x-queue-type", "Type"],
+  ["x-max-priority", "Highest priority"],
+  ["x-single-active-consumer", "One consumer at a time"],
+  ["x-group-header", "Header that names the group"],
+  ["x-message-deduplication", "Drop duplicates"],
+]);
+
+export const labelOf = (argument: string): string =>
+  settingFor(argument)?.label ?? FIXED_SETTINGS.get(argument) ?? argument;
 
 export function describeValue(argument: string, value: unknown): string {
   if (typeof value !== "number") return value === "" ? '""' : formatValue(value);
@@ -54,3 +65,7 @@ export function describeValue(argument: string, value: unknown): string {
 /** For lists, which do not say what is in effect. For a limit, it is not always the strictest of those that are set. */
 export const givenSetting = (queue: Queue, argument: string): unknown =>
   queue.arguments[argument] ?? queue.effective_policy_definition?.[argument.replace(/^x-/, "")];
+
+/** A queue where messages are meant to sit unread until they expire and go elsewhere, as in a retry loop. */
+export const isWaitingRoom = (queue: Queue): boolean =>
+  ["x-message-ttl", "x-dead-letter-exchange"].every((name) => givenSetting(queue, name) !== undefined);

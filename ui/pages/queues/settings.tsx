@@ -8,7 +8,7 @@ import type { FormValues } from "../../components/form-values.ts";
 import { Card } from "../../components/page.tsx";
 import { Empty } from "../../components/states.tsx";
 import { type Column, Table } from "../../components/table.tsx";
-import { describeValue, settingFor } from "./settings-catalog.ts";
+import { describeValue, labelOf } from "./settings-catalog.ts";
 import { changedSettings, SettingsFields } from "./settings-fields.tsx";
 
 type Row = EffectiveSetting & { readonly argument: string };
@@ -49,7 +49,7 @@ function EditSettings({ queue }: { queue: Queue }): VNode {
 export function Settings({ queue }: { queue: Queue }): VNode {
   const rows = Object.entries(queue.effective_settings ?? {}).map(([argument, setting]) => ({ argument, ...setting }));
   const columns: Column<Row>[] = [
-    { title: "Setting", cell: ({ argument }) => settingFor(argument)?.label ?? <code>{argument}</code> },
+    { title: "Setting", cell: ({ argument }) => labelOf(argument) },
     { title: "Argument", minor: true, cell: ({ argument }) => <code>{argument}</code> },
     { title: "Value", kind: "text", cell: ({ argument, value }) => describeValue(argument, value) },
     { title: "Comes from", kind: "text", cell: (row) => describeSource(queue, row) },

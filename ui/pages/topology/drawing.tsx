@@ -1,4 +1,4 @@
-import type { VNode } from "preact";
+import type { TargetedPointerEvent, VNode } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
 import { hrefOf } from "../../app/address.ts";
 import { Icon } from "../../components/icon.tsx";
@@ -87,16 +87,32 @@ function Picture({ graph, traced, layout, zoom }: PictureProps & { layout: Layou
   );
 }
 
+/** Touch screens and the keyboard scroll it by themselves. */
+function panOnDrag({ currentTarget, pointerType, buttons, movementX, movementY }: TargetedPointerEvent<Element>): void {
+  if (pointerType === "mouse" && buttons === 1) currentTarget.scrollBy(-movementX, -movementY);
+}
+
+/** In a drawing larger than its frame, brings the end of the traced path into view, or else where the paths begin. */
+function reveal(viewport: Element): void {
+  const [node] = [".node.queue.lit", ".node.lit", ".node"].flatMap((kind) => viewport.querySelector(kind) ?? []);
+  if (node === undefined) return;
+  const [frame, box] = [viewport.getBoundingClientRect(), node.getBoundingClientRect()];
+  const offCentre = (near: "left" | "top", far: "right" | "bottom"): number =>
+    box[near] < frame[near] || box[far] > frame[far] ? (box[near] + box[far] - frame[near] - frame[far]) / 2 : 0;
+  viewport.scrollBy(offCentre("left", "right"), offCentre("top", "bottom"));
+}
+
 export function Drawing({ graph, traced }: PictureProps): VNode {
   const layout = useLayout(graph);
   const viewport = useRef<HTMLDivElement>(null);
   const [chosenZoom, setZoom] = useState<number>();
+  useEffect(() => reveal(viewport.current as Element), [layout, [...(traced ?? [])].join()]);
   if (layout instanceof Error) throw layout;
   const fit = layout && viewport.current ? Math.min(1, (viewport.current.clientWidth - 1) / layout.width) : 1;
   const zoom = chosenZoom ?? Math.max(fit, ZOOM.leastAtFirst);
   return (
     <>
-      <div class="viewport" ref={viewport}>
+      <div class="viewport" ref={viewport} onPointerMove={panOnDrag}>
         {layout && <Picture graph={graph} traced={traced} layout={layout} zoom={zoom} />}
       </div>
       <footer class="graph-footer">

@@ -2,7 +2,7 @@
 import { Graph as Dagre, type EdgeLabel, type GraphLabel, layout, type NodeLabel, type Point } from "@dagrejs/dagre";
 import type { Graph } from "./graph.ts";
 
-const NODE = { height: 44, minWidth: 148, maxWidth: 260, padding: 32 };
+const NODE = { height: 44, minWidth: 164, maxWidth: 260, padding: 32 };
 const LABEL = { height: 18, maxWidth: 200, padding: 12 };
 
 export interface Box extends Point {
@@ -53,7 +53,7 @@ export function layOut({ nodes, edges }: Graph, fontFamily: string): Layout {
     return Math.ceil(ruler.measureText(text).width);
   }
   const graph = new Dagre<GraphLabel, NodeLabel, EdgeLabel>({ multigraph: true });
-  graph.setGraph({ rankdir: "LR", nodesep: 14, edgesep: 12, ranksep: 72, marginx: 24, marginy: 24 });
+  graph.setGraph({ rankdir: "LR", nodesep: 14, edgesep: 12, ranksep: 56, marginx: 24, marginy: 24 });
   for (const { id, name } of nodes) {
     const width = Math.min(Math.max(widthOf(name, "550 13px") + NODE.padding, NODE.minWidth), NODE.maxWidth);
     graph.setNode(id, { width, height: NODE.height });

@@ -9,6 +9,7 @@ const MATCHES_SHOWN = 8;
 
 function BindingInWords({ binding, vhost }: { binding: Binding; vhost: string }): VNode {
   const hasArguments = Object.keys(binding.arguments).length > 0;
+  if (!hasArguments && binding.routing_key === "") return <Destination {...binding} vhost={vhost} />;
   return (
     <>
       <Destination {...binding} vhost={vhost} /> by{" "}
@@ -18,7 +19,7 @@ function BindingInWords({ binding, vhost }: { binding: Binding; vhost: string })
 }
 
 function Step({ step, vhost }: { step: ExplainStep; vhost: string }): VNode {
-  const { matched, near_misses: misses, alternate } = step;
+  const { matched, alternate } = step;
   const exchange = <ExchangeLink vhost={vhost} name={step.exchange} />;
   return (
     <>
@@ -44,17 +45,13 @@ function Step({ step, vhost }: { step: ExplainStep; vhost: string }): VNode {
           {exchange}: {note}
         </li>
       ))}
-      {misses.map((binding, at) => (
-        <li key={at} class="near-miss">
-          It misses <BindingInWords binding={binding} vhost={vhost} />: {binding.reason}.
-        </li>
-      ))}
     </>
   );
 }
 
 export function Verdict({ explanation: { queues, steps }, vhost }: { explanation: Explanation; vhost: string }): VNode {
   const isRouted = queues.length > 0;
+  const misses = steps.flatMap(({ near_misses }) => near_misses);
   return (
     <section class={`verdict ${isRouted ? "good" : "danger"}`} aria-label="Where it would go" aria-live="polite">
       <strong>
@@ -66,6 +63,18 @@ export function Verdict({ explanation: { queues, steps }, vhost }: { explanation
           <Step key={step.exchange} step={step} vhost={vhost} />
         ))}
       </ul>
+      {misses.length > 0 && (
+        <details open={!isRouted}>
+          <summary>{plural(misses.length, "binding")} that it comes close to</summary>
+          <ul>
+            {misses.map((binding, at) => (
+              <li key={at} class="near-miss">
+                It misses <BindingInWords binding={binding} vhost={vhost} />: {binding.reason}.
+              </li>
+            ))}
+          </ul>
+        </details>
+      )}
     </section>
   );
 }

@@ -1,4 +1,6 @@
+import { writeFile } from "node:fs/promises";
 import { parseArgs } from "node:util";
+import { type Bar, drawRatios } from "./chart.ts";
 import { startLocalBroker } from "./local-broker.ts";
 import type { Measurement, Row, Target } from "./row.ts";
 import { ROWS } from "./rows/index.ts";
@@ -8,6 +10,7 @@ const USAGE = `npm run bench -- [--only PATTERN] [--peer amqp://guest:guest@127.
 
 Measures Leveret, started anew for each row on default settings, and with --peer another broker, turn about.
 --only takes a regular expression for the rows' names. Use a peer that holds nothing you need.
+--chart FILE draws the ratios to the peer as an SVG.
 
 npm run bench -- --trials [--only PATTERN] [--list]
 
@@ -19,6 +22,7 @@ const { values: options } = parseArgs({
     peer: { type: "string" },
     seconds: { type: "string", default: "2" },
     rounds: { type: "string", default: "1" },
+    chart: { type: "string" },
     trials: { type: "boolean" },
     list: { type: "boolean" },
     help: { type: "boolean" },
@@ -59,6 +63,7 @@ else if (options.list) console.log(chosen.map(({ name }) => name).join("\n"));
 else if (chosen.length === 0) throw new Error(`no row matches '${options.only}': see --list`);
 else {
   const rates = new Map<string | undefined, number>();
+  const bars: Bar[] = [];
   for (const row of chosen) {
     const [ours, theirs] = (await measureRounds(row, options.peer ? peerAt(options.peer) : undefined)) as [
       Measurement,
@@ -68,7 +73,9 @@ else {
     rates.set(row.name, ours.perSecond);
     const cells = [row.name.padEnd(36), (row.unit ?? "deliveries").padEnd(12), describe(ours)];
     if (theirs) cells.push(`peer ${describe(theirs)} ${(ours.perSecond / theirs.perSecond).toFixed(1)}x`);
+    if (theirs) bars.push({ name: row.name, ratio: ours.perSecond / theirs.perSecond });
     if (baseline) cells.push(`${(ours.perSecond / baseline).toFixed(2)} of ${row.baseline}`);
     console.log(cells.join(" ").trimEnd());
   }
+  if (options.chart) await writeFile(options.chart, drawRatios(bars));
 }

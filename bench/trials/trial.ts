@@ -14,9 +14,17 @@ export type Figures = Record<string, number>;
 /** Puts a new broker through one ordeal. It must throw if the broker gets anything wrong. */
 export type Trial = (broker: LocalBroker) => Promise<Figures>;
 
+function statusMiB({ pid }: LocalBroker, field: string): number {
+  return Number(new RegExp(`${field}:\\s*(\\d+)`).exec(readFileSync(`/proc/${pid}/status`, "utf8"))?.[1]) / 1024;
+}
+
 /** The most that has been resident since the process started. */
-export function peakMiB({ pid }: LocalBroker): number {
-  return Number(/VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${pid}/status`, "utf8"))?.[1]) / 1024;
+export function peakMiB(broker: LocalBroker): number {
+  return statusMiB(broker, "VmHWM");
+}
+
+export function residentMiB(broker: LocalBroker): number {
+  return statusMiB(broker, "VmRSS");
 }
 
 /** Since the process started, in all its threads. */

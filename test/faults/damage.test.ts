@@ -156,8 +156,9 @@ describe("the journal", () => {
   test("without its files, the chunks are kept", async () => {
     const dataDir = await crashedFolder();
     for (const path of filesOf(dataDir, "journal")) rmSync(path);
-    const { contents } = await refusedThenRepaired(dataDir, "it is missing");
+    const { contents, consequences } = await refusedThenRepaired(dataDir, "it is missing");
     expect(contents).toEqual({ ...WHOLE, orders: series("chunk", 300), young: undefined });
+    expect(consequences.join()).toContain("is lost");
   });
 });
 

@@ -44,7 +44,7 @@ async function* batchesIn(
   }
 }
 
-function noteLostEnd(damage: DamageError, report: Report): void {
+export function noteLostEnd(damage: DamageError, report: Report): void {
   report.damage.push(damage.message);
   report.consequences.push(
     `Whatever was published or declared in the missing part of ${damage.file} is lost. ` +

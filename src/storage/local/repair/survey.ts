@@ -18,7 +18,7 @@ import { CATALOG_NAME } from "../sqlite-catalog.ts";
 import { Audit } from "./audit.ts";
 import { Contents, LOST_AND_FOUND_VHOST, lostAndFoundQueue } from "./contents.ts";
 import { readDatabase } from "./read-database.ts";
-import { readJournal } from "./read-journal.ts";
+import { noteLostEnd, readJournal } from "./read-journal.ts";
 import { counted, emptyReport, type Report } from "./report.ts";
 import { findStraySegments } from "./stray-chunks.ts";
 
@@ -99,7 +99,7 @@ export async function survey(folder: string, clock: Clock): Promise<Survey> {
   if (names.includes(firstName)) from ??= FIRST_POSITION;
   else if (from || catalog.isWhole) {
     const problem = "it is missing, or the catalog has lost the checkpoint that replaced it";
-    report.damage.push(new DamageError(files.pathOf(firstName), 0, problem).message);
+    noteLostEnd(new DamageError(files.pathOf(firstName), 0, problem), report);
   }
 
   const fileIds = CHUNK_NAMES.among(names);

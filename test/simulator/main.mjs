@@ -21,6 +21,7 @@ const simulate = await loadSimulator();
 const counts = {};
 let failures = 0;
 for (let seed = from; seed < from + seeds; seed++) {
+  if (seed > from && (seed - from) % 1000 === 0) console.log(`${seed - from} of ${seeds} seeds done`);
   const report = await simulate(seed);
   for (const [kind, count] of Object.entries(report.counts)) counts[kind] = (counts[kind] ?? 0) + count;
   if (values.trace) console.log(report.trace.join("\n"));

@@ -48,6 +48,8 @@ export class JournalFile {
       const salt = randomInt(1, 2 ** 32);
       const size = await file.size();
       if (size > usualBytes) await file.truncate(usualBytes);
+      // A process that died while filling it may have left zeros that are not on the disk yet.
+      if (size > 0) await mayRunOutOfSpace(() => file.sync());
       const kept = Math.max(1, Math.floor(Math.min(size, usualBytes) / PAGE_BYTES)) * PAGE_BYTES;
       const filledBytes = Math.max(kept, 2 * PAGE_BYTES, Math.min(INITIAL_BYTES, usualBytes));
       await mayRunOutOfSpace(async () => {

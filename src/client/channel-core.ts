@@ -21,7 +21,7 @@ import type { Body, Message, PublishOptions } from "./message.ts";
 import type { Settlement } from "./settle-batch.ts";
 import type { Subscription } from "./subscription.ts";
 import { Transactions } from "./transactions.ts";
-import { defer, waitAtMost } from "./waiting.ts";
+import { waitAtMost } from "./waiting.ts";
 
 const DEFAULT_PREFETCH = 256;
 
@@ -72,8 +72,8 @@ export class ChannelCore {
     this.connection.trunk.budget.assertRoom();
   }
 
-  /** `onOk` runs before any later frame is handled, which a promise's callback would not. */
-  async call<Type extends KnownType>(
+  /** `onOk` runs before any later frame is handled, which a promise's callback would not. It may throw. */
+  call<Type extends KnownType>(
     type: Type,
     fields: Fields<Type>,
     onOk?: (response: pb.Response) => void,
@@ -83,31 +83,31 @@ export class ChannelCore {
   }
 
   /** For requests that wind things down, which must get through while the channel closes or its buffer is full. */
-  async callEvenIfFull<Type extends KnownType>(
+  callEvenIfFull<Type extends KnownType>(
     type: Type,
     fields: Fields<Type>,
     onOk?: (response: pb.Response) => void,
     requestId = this.connection.nextRequestId(),
   ): Promise<pb.Response> {
-    if (this.#isEnded) throw this.closedError;
-    const frame = encodeFrame(type, { ...fields, requestId, channelId: this.id });
-    if (frame.length > FIELDS_MAX_BYTES) throw new RangeError(`a request must have at most ${FIELDS_MAX_BYTES} bytes`);
-    const answer = defer<pb.Response>();
-    this.#lane.call({
-      requestId,
-      frame,
-      bytes: frame.length + 4 * CALL_OVERHEAD_BYTES,
-      isPublish: false,
-      isRepeatable: !UNREPEATABLE.includes(type),
-      onResponse(response) {
-        if (response.ok) onOk?.(response);
-        answer.resolve(response);
-      },
-      fail: answer.reject,
+    return new Promise((resolve, reject) => {
+      if (this.#isEnded) throw this.closedError;
+      const frame = encodeFrame(type, fields, { requestId, channelId: this.id });
+      if (frame.length > FIELDS_MAX_BYTES)
+        throw new RangeError(`a request must have at most ${FIELDS_MAX_BYTES} bytes`);
+      this.#lane.call({
+        requestId,
+        pieces: [frame],
+        bytes: frame.length + CALL_OVERHEAD_BYTES,
+        publishBytes: 0,
+        isRepeatable: !UNREPEATABLE.includes(type),
+        onResponse(response) {
+          if (!response.ok) return reject(brokerError(response.error));
+          onOk?.(response);
+          resolve(response);
+        },
+        fail: reject,
+      });
     });
-    const response = await answer.promise;
-    if (!response.ok) throw brokerError(response.error);
-    return response;
   }
 
   publish(exchange: string, routingKey: string, body: Body, options: PublishOptions): Promise<void> {

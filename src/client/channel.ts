@@ -213,7 +213,7 @@ export class Channel implements AsyncDisposable {
   ): Promise<Message | undefined> {
     assertKnown(options, ["autoAck"]);
     let delivery: Delivery | undefined;
-    await this.#core.call(FrameType.GET, { ...options, queue: queueName(queue) }, ({ fetched }) => {
+    await this.#core.call(FrameType.GET, { queue: queueName(queue), autoAck: options.autoAck }, ({ fetched }) => {
       if (!fetched) return;
       const { content, redelivered, deliveryTag } = fetched as pb.Fetched;
       delivery = Delivery.of(content);

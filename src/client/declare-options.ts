@@ -86,8 +86,19 @@ const QUEUE_ARGUMENTS = {
 
 const SIMPLE_QUEUE_OPTIONS = Object.keys(QUEUE_ARGUMENTS) as (keyof typeof QUEUE_ARGUMENTS)[];
 
+const PLAIN_QUEUE_OPTIONS = [...SHARED_OPTIONS, "exclusive"] as const;
+const QUEUE_OPTIONS = [
+  ...PLAIN_QUEUE_OPTIONS,
+  ...SIMPLE_QUEUE_OPTIONS,
+  "deadLetter",
+  "retry",
+  "groups",
+  "deduplication",
+] as const;
+
 /** The typed options win, where they are set. */
-export function encodeArguments(given: Table | undefined, typed: Table = {}) {
+export function encodeArguments(given: Table | undefined, typed?: Table) {
+  if (typed === undefined) return given === undefined ? [] : encodeTable("arguments", given);
   const set = Object.entries(typed).filter(([, value]) => value !== undefined);
   return encodeTable("arguments", set.length === 0 ? (given ?? {}) : { ...given, ...Object.fromEntries(set) });
 }
@@ -101,8 +112,15 @@ export function exchangeDeclaration(name: string, type: ExchangeType, options: E
   assertKnown(options, [...SHARED_OPTIONS, "internal", "alternateExchange"]);
   const { durable = true, autoDelete, internal, passive } = options;
   const args = encodeArguments(options.arguments, { "alternate-exchange": options.alternateExchange });
-  const names = { name: shortText("the exchange's name", name), type: shortText("the exchange's type", type) };
-  return { ...names, durable, autoDelete, internal, passive, args };
+  return {
+    name: shortText("the exchange's name", name),
+    type: shortText("the exchange's type", type),
+    durable,
+    autoDelete,
+    internal,
+    passive,
+    args,
+  };
 }
 
 function featureArguments({ deadLetter, retry, groups, deduplication }: QueueOptions): Table {
@@ -125,13 +143,17 @@ function featureArguments({ deadLetter, retry, groups, deduplication }: QueueOpt
   };
 }
 
-export function queueDeclaration(name: string, options: QueueOptions) {
-  const features = ["deadLetter", "retry", "groups", "deduplication"] as const;
-  assertKnown(options, [...SHARED_OPTIONS, "exclusive", ...SIMPLE_QUEUE_OPTIONS, ...features]);
-  const { exclusive = name === "", durable = !exclusive, autoDelete, passive } = options;
+function queueArguments(options: QueueOptions) {
+  const isPlain = Object.keys(options).every((option) => PLAIN_QUEUE_OPTIONS.includes(option as never));
+  if (isPlain) return encodeArguments(options.arguments);
   const simple = Object.fromEntries(SIMPLE_QUEUE_OPTIONS.map((option) => [QUEUE_ARGUMENTS[option], options[option]]));
-  const args = encodeArguments(options.arguments, { ...simple, ...featureArguments(options) });
+  return encodeArguments(options.arguments, { ...simple, ...featureArguments(options) });
+}
+
+export function queueDeclaration(name: string, options: QueueOptions) {
+  assertKnown(options, QUEUE_OPTIONS);
+  const { exclusive = name === "", durable = !exclusive, autoDelete, passive } = options;
   // A name that the broker made could not be declared again after a reconnect.
   const ownName = shortText("the queue's name", name) || randomName("leveret.gen-");
-  return { name: ownName, durable, exclusive, autoDelete, passive, args };
+  return { name: ownName, durable, exclusive, autoDelete, passive, args: queueArguments(options) };
 }

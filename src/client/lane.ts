@@ -1,7 +1,7 @@
 import type { pb } from "../protocols/native/wire/frames.ts";
 import type { Call } from "./call.ts";
 import type { PublishOptions } from "./message.ts";
-import { FULL_BYTES, PublishBatch } from "./publish-batch.ts";
+import { FIRST_ROOM_BYTES, PublishBatch } from "./publish-batch.ts";
 import { SettleBatch, type Settlement } from "./settle-batch.ts";
 import type { Trunk } from "./trunk.ts";
 import { type Deferred, defer } from "./waiting.ts";
@@ -109,8 +109,8 @@ export class Lane {
 
   #startBatch(mandatory: boolean): void {
     if (this.#publishes) this.#sendPublishes();
-    this.#room ??= new Uint8Array(FULL_BYTES);
-    this.#publishes = new PublishBatch(mandatory, this.#room);
+    this.#room ??= new Uint8Array(FIRST_ROOM_BYTES);
+    this.#publishes = new PublishBatch(mandatory, this.#room, this.#trunk.rooms);
     this.#trunk.flushSoon(this);
   }
 

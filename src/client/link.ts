@@ -93,7 +93,7 @@ export class Link implements SocketListener, HeartbeatPeer {
     const requestId = this.#owner.nextRequestId();
     const answer = defer<pb.Response>();
     this.#requests.set(requestId, answer);
-    this.add(encodeFrame(type, { ...fields, requestId }));
+    this.add(encodeFrame(type, fields, { requestId }));
     this.flush();
     const response = await answer.promise;
     if (!response.ok) throw brokerError(response.error);
@@ -148,10 +148,11 @@ export class Link implements SocketListener, HeartbeatPeer {
     this.flush();
   }
 
-  onData(bytes: Uint8Array): void {
+  onData(bytes: Uint8Array, isLent = false): void {
     this.readCount++;
     try {
-      this.#reader.read(bytes);
+      if (isLent) this.#reader.readCopying(bytes);
+      else this.#reader.read(bytes);
     } catch (error) {
       this.drop(error as Error);
     }

@@ -37,7 +37,7 @@ export interface PublishOptions extends Omit<Properties, "timestamp"> {
   readonly ttlMs?: number | undefined;
   /** It is not delivered before this date, or these milliseconds since 1970. */
   readonly deliverAt?: Date | number | undefined;
-  /** The same as `deliverAt: Date.now() + delayMs`. */
+  /** It is not delivered until this long after the broker gets it. */
   readonly delayMs?: number | undefined;
   /** A queue with `groups` delivers the messages of one group in order, one at a time. */
   readonly group?: string | undefined;

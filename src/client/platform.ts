@@ -3,7 +3,8 @@ import type { Endpoint } from "./endpoints.ts";
 
 export interface SocketListener {
   onOpen(): void;
-  onData(bytes: Uint8Array): void;
+  /** Bytes that are lent are overwritten after the call. */
+  onData(bytes: Uint8Array, isLent?: boolean): void;
   onClose(cause: Error | undefined): void;
 }
 

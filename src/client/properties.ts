@@ -43,10 +43,10 @@ function timestampOf(value: Date | number | bigint): bigint {
   return BigInt(whole("timestamp", value, 0, Number.MAX_SAFE_INTEGER));
 }
 
-function deliverAtMsOf({ deliverAt, delayMs }: PublishOptions): number {
-  const timeMs = deliverAt === undefined ? Date.now() + (delayMs as number) : deliverAt.valueOf();
-  if (Number.isFinite(timeMs)) return Math.ceil(timeMs);
-  throw new RangeError(`deliverAt and delayMs must be times, not ${describe(deliverAt?.valueOf() ?? delayMs)}`);
+function millisecondsOf(name: string, value: unknown): number {
+  const ms = value instanceof Date ? value.getTime() : value;
+  if (typeof ms === "number" && Number.isSafeInteger(Math.ceil(ms))) return Math.max(0, Math.ceil(ms));
+  throw new RangeError(`${name} must be a time in milliseconds, not ${describe(ms)}`);
 }
 
 /** Undefined options are skipped, so that `{ ...message.properties }` and optional values can be passed as they are. */
@@ -71,9 +71,12 @@ export function encodeProperties(options: PublishOptions): pb.Properties.$Proper
       case "ttlMs":
         properties.expiration = String(whole(name, value, 0, Number.MAX_SAFE_INTEGER));
         break;
-      case "deliverAt":
       case "delayMs":
-        added = { ...added, "x-deliver-at": deliverAtMsOf(options) };
+        if (options.deliverAt !== undefined) throw new TypeError("give deliverAt or delayMs, not both");
+        properties.delayMs = millisecondsOf(name, value);
+        break;
+      case "deliverAt":
+        added = { ...added, "x-deliver-at": millisecondsOf(name, value) };
         break;
       case "group":
         added = { ...added, [GROUP_HEADER]: text(name, value) };

@@ -1,23 +1,26 @@
+import { BODIES_TAG } from "../protocols/native/wire/bodies-field.ts";
 import { Code } from "../protocols/native/wire/codes.ts";
 import { beginFrame, endFrame, FrameType, pb } from "../protocols/native/wire/frames.ts";
 import { PROPERTIES_MAX_BYTES } from "../protocols/native/wire/limits.ts";
 import { CALL_OVERHEAD_BYTES, type Call } from "./call.ts";
 import { shortText } from "./checks.ts";
-import { brokerError, PreconditionFailedError } from "./errors.ts";
+import { PreconditionFailedError } from "./errors.ts";
 import type { PublishOptions } from "./message.ts";
 import { encodeProperties } from "./properties.ts";
+import { PublishCall } from "./publish-call.ts";
+import { ROOM_BYTES, type Rooms } from "./rooms.ts";
 
 // Small enough that the broker works on one batch while the next is made.
 const FULL_MESSAGES = 512;
-export const FULL_BYTES = 60 * 1024;
+const FULL_BYTES = ROOM_BYTES;
+
+/** Bodies up to this much in all are gathered in a buffer that the channel keeps. */
+export const FIRST_ROOM_BYTES = 2048;
 
 // The broker applies the exact limit. This one only keeps a frame from being too long, which would end the connection.
 const ENCODED_PROPERTIES_MAX_BYTES = 3 * PROPERTIES_MAX_BYTES;
 
-/** Rejecting through `resolve` saves keeping a second function for every message. */
-type Resolver = (outcome?: Promise<never>) => void;
-
-/** Whether options mean what `earlier` meant. An object among them may have changed inside, and a delay moves on. */
+/** Whether options mean what `earlier` meant. An object among them may have changed inside. */
 function isUnchanged(options: PublishOptions, earlier: PublishOptions, earlierCount: number): boolean {
   let count = 0;
   for (const name in options) {
@@ -26,40 +29,12 @@ function isUnchanged(options: PublishOptions, earlier: PublishOptions, earlierCo
       return false;
     count++;
   }
-  return count === earlierCount && options.delayMs === undefined;
+  return count === earlierCount;
 }
 
-class PublishCall implements Call {
-  readonly requestId: number;
-  readonly frame: Uint8Array;
-  readonly bytes: number;
-  readonly isPublish = true;
-  readonly isRepeatable = true;
-  readonly #resolvers: readonly Resolver[];
-
-  constructor(requestId: number, frame: Uint8Array, resolvers: readonly Resolver[]) {
-    this.requestId = requestId;
-    this.frame = frame;
-    this.bytes = frame.length + resolvers.length * CALL_OVERHEAD_BYTES;
-    this.#resolvers = resolvers;
-  }
-
-  onResponse({ ok, error, failures }: pb.Response): void {
-    if (!ok) {
-      this.fail(brokerError(error));
-      return;
-    }
-    for (const failure of failures) {
-      const refusal = Promise.reject(brokerError(failure.error));
-      for (const index of failure.indexes ?? []) this.#resolvers[index]?.(refusal);
-    }
-    for (const resolve of this.#resolvers) resolve();
-  }
-
-  fail(error: Error): void {
-    const refusal = Promise.reject(error);
-    for (const resolve of this.#resolvers) resolve(refusal);
-  }
+function isRepeat(bytes: Uint8Array, earlierAt: number, at: number, length: number): boolean {
+  for (let i = length - 1; i >= 0; i--) if (bytes[earlierAt + i] !== bytes[at + i]) return false;
+  return true;
 }
 
 /** Publishes on their way to becoming one request. Each is copied as it is added, so its caller may reuse what it gave. */
@@ -70,8 +45,9 @@ export class PublishBatch {
   readonly #addressIndexes: number[] = [];
   readonly #propertiesIndexes: number[] = [];
   readonly #bodySizes: number[] = [];
-  readonly #resolvers: Resolver[] = [];
-  readonly #keepResolver = (resolve: Resolver): void => void this.#resolvers.push(resolve);
+  readonly #call = new PublishCall();
+  readonly #rooms: Rooms;
+  #room: Uint8Array | undefined;
   #bodies: Uint8Array;
   #bodyBytes = 0;
   /** Bodies, and properties once for each message that has them. */
@@ -80,23 +56,25 @@ export class PublishBatch {
   #exchange = "";
   #routingKey = "";
   #propertiesCount = 0;
+  #propertiesAt = 0;
   #propertiesBytes = 0;
   #options: PublishOptions | undefined;
   #optionCount = 0;
 
-  /** `room` is where bodies are gathered. It is free again once the batch is sealed. */
-  constructor(mandatory: boolean, room: Uint8Array) {
+  /** `firstRoom` is free again once the batch is sealed. */
+  constructor(mandatory: boolean, firstRoom: Uint8Array, rooms: Rooms) {
     this.mandatory = mandatory;
-    this.#bodies = room;
+    this.#bodies = firstRoom;
+    this.#rooms = rooms;
   }
 
   get isFull(): boolean {
-    return this.#resolvers.length >= FULL_MESSAGES || this.#messageBytes + this.#writer.len >= FULL_BYTES;
+    return this.#bodySizes.length >= FULL_MESSAGES || this.#messageBytes + this.#writer.pos >= FULL_BYTES;
   }
 
   /** A batch that is empty takes a body of any size, and is then full. */
   hasRoomFor(bodyBytes: number): boolean {
-    return this.#bodyBytes + bodyBytes <= this.#bodies.length;
+    return this.#bodyBytes + bodyBytes <= ROOM_BYTES;
   }
 
   /** If it throws, the message is not added. */
@@ -106,19 +84,19 @@ export class PublishBatch {
     }
     if (this.#options === undefined || !isUnchanged(options, this.#options, this.#optionCount))
       this.#addProperties(options);
-    if (this.hasRoomFor(body.length)) this.#bodies.set(body, this.#bodyBytes);
-    else this.#bodies = body;
+    if (this.#bodyBytes + body.length <= this.#bodies.length) this.#bodies.set(body, this.#bodyBytes);
+    else this.#outgrow(body);
     this.#bodyBytes += body.length;
     this.#messageBytes += body.length + this.#propertiesBytes;
     this.#addressIndexes.push(this.#addressCount - 1);
     this.#propertiesIndexes.push(this.#propertiesCount - 1);
     this.#bodySizes.push(body.length);
-    return new Promise(this.#keepResolver);
+    return this.#call.expect();
   }
 
   /** Undefined if nothing was added. */
   seal(requestId: number, channelId: number): Call | undefined {
-    if (this.#resolvers.length === 0) return undefined;
+    if (this.#bodySizes.length === 0) return undefined;
     const rest = {
       requestId,
       channelId,
@@ -126,10 +104,35 @@ export class PublishBatch {
       addressIndexes: this.#addressIndexes,
       propertiesIndexes: this.#propertiesIndexes,
       bodySizes: this.#bodySizes,
-      bodies: this.#bodies.subarray(0, this.#bodyBytes),
     };
-    const frame = endFrame(FrameType.PUBLISH, pb.Publish.encode(rest, this.#writer));
-    return new PublishCall(requestId, frame, this.#resolvers);
+    const call = this.#call;
+    const room = this.#room;
+    const bodies = this.#bodies.subarray(0, this.#bodyBytes);
+    const writer = pb.Publish.encode(rest, this.#writer).uint32(BODIES_TAG);
+    if (room !== undefined && bodies.length > ROOM_BYTES / 2) {
+      call.pieces = [endFrame(FrameType.PUBLISH, writer.uint32(bodies.length), bodies.length), bodies];
+      call.publishBytes = writer.pos + bodies.length;
+      call.bytes += writer.pos + ROOM_BYTES;
+      call.onRead = this.#rooms.give.bind(this.#rooms, room);
+    } else {
+      call.pieces = [endFrame(FrameType.PUBLISH, writer.bytes(bodies))];
+      call.publishBytes = writer.pos;
+      call.bytes += writer.pos;
+      if (room) this.#rooms.give(room);
+    }
+    call.requestId = requestId;
+    call.bytes += CALL_OVERHEAD_BYTES;
+    return call;
+  }
+
+  #outgrow(body: Uint8Array): void {
+    if (this.hasRoomFor(body.length)) {
+      this.#room = this.#rooms.take();
+      this.#room.set(this.#bodies.subarray(0, this.#bodyBytes));
+      this.#room.set(body, this.#bodyBytes);
+    }
+    // A larger body fills the batch, which is sealed before its caller can change it.
+    this.#bodies = this.#room ?? body;
   }
 
   #addAddress(exchange: string, routingKey: string): void {
@@ -152,8 +155,12 @@ export class PublishBatch {
       const detail = `properties of ${bytes} bytes are larger than ${PROPERTIES_MAX_BYTES}`;
       throw new PreconditionFailedError(Code.preconditionFailed, `PRECONDITION_FAILED - ${detail}`);
     }
-    this.#propertiesCount++;
-    this.#propertiesBytes = bytes;
+    if (bytes === this.#propertiesBytes && isRepeat(writer.buf, this.#propertiesAt, start, bytes)) writer.pos = start;
+    else {
+      this.#propertiesCount++;
+      this.#propertiesAt = start;
+      this.#propertiesBytes = bytes;
+    }
     this.#options = { ...options };
     this.#optionCount = Object.keys(options).length;
   }

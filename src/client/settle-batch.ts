@@ -38,8 +38,9 @@ export class SettleBatch {
   }
 
   seal(channelId: number): Call {
-    const fields = { ...this.#settlement, channelId, firstTags: this.#firstTags, counts: this.#counts };
-    const frame = encodeFrame(FrameType.SETTLE, fields);
-    return { requestId: 0, frame, bytes: 0, isPublish: false, isRepeatable: false, onResponse() {}, fail() {} };
+    const { verdict, multiple, backoff } = this.#settlement;
+    const fields = { channelId, verdict, multiple, backoff, firstTags: this.#firstTags, counts: this.#counts };
+    const pieces = [encodeFrame(FrameType.SETTLE, fields)];
+    return { requestId: 0, pieces, bytes: 0, publishBytes: 0, isRepeatable: false, onResponse() {}, fail() {} };
   }
 }

@@ -9,9 +9,8 @@ export type Binding = pb.Binding.$Properties & { readonly source: string; readon
 
 function identityOf(binding: Binding): string {
   const args = binding.args?.toSorted((a, b) => (String(a.name) < String(b.name) ? -1 : 1));
-  return pb.Binding.encode({ ...binding, args })
-    .finish()
-    .join();
+  const encodedArgs = args?.length ? pb.Binding.encode({ args }).finish().join() : "";
+  return JSON.stringify([binding.source, binding.destination, binding.toExchange, binding.routingKey, encodedArgs]);
 }
 
 const exchangeEnd = (name: string): string => `exchange ${name}`;

@@ -4,12 +4,14 @@ import type { Call } from "./call.ts";
 import type { Lane } from "./lane.ts";
 import type { Link } from "./link.ts";
 import type { Platform } from "./platform.ts";
+import { Rooms } from "./rooms.ts";
 
 const REQUEST_ID_MAX = 0x7fff_ffff;
 
 /** Merges the lanes of a connection onto its link, with one write a tick, and holds them back when need be. */
 export class Trunk {
   readonly budget: Budget;
+  readonly rooms = new Rooms();
   /** Undefined while the connection is down. */
   link: Link | undefined;
   /** The broker has asked for no more publishes. */
@@ -52,18 +54,18 @@ export class Trunk {
   /** Returns false if the call must wait. */
   offer(call: Call): boolean {
     if (this.link === undefined) return false;
-    if (call.isPublish) {
+    if (call.publishBytes > 0) {
       if (this.isBlocked || this.#publishBytesInFlight >= PUBLISH_WINDOW_BYTES) return false;
-      this.#publishBytesInFlight += call.frame.length;
+      this.#publishBytesInFlight += call.publishBytes;
     }
-    this.link.add(call.frame);
+    for (const piece of call.pieces) this.link.add(piece);
     return true;
   }
 
   /** A call that was offered is answered, or never will be. */
   onLanded(call: Call): void {
-    if (!call.isPublish) return;
-    this.#publishBytesInFlight -= call.frame.length;
+    if (call.publishBytes === 0) return;
+    this.#publishBytesInFlight -= call.publishBytes;
     this.resume();
   }
 

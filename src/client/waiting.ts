@@ -5,11 +5,13 @@ export interface Deferred<Value> {
 }
 
 export function defer<Value = void>(): Deferred<Value> {
-  let settlers: Omit<Deferred<Value>, "promise"> | undefined;
-  const promise = new Promise<Value>((resolve, reject) => {
-    settlers = { resolve, reject };
+  let resolve!: Deferred<Value>["resolve"];
+  let reject!: Deferred<Value>["reject"];
+  const promise = new Promise<Value>((onResolve, onReject) => {
+    resolve = onResolve;
+    reject = onReject;
   });
-  return { promise, ...(settlers as Omit<Deferred<Value>, "promise">) };
+  return { promise, resolve, reject };
 }
 
 /** Resolves to true when the promise settles either way, or to false when the time is up. It leaves no timer behind. */

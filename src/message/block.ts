@@ -3,6 +3,10 @@ export type ByteString = string;
 
 const NOT_ASCII = /[\u0080-\uffff]/;
 
+export function isAscii(text: string): boolean {
+  return !NOT_ASCII.test(text);
+}
+
 export function toByteString(text: string): ByteString {
   return NOT_ASCII.test(text) ? Buffer.from(text).toString("latin1") : text;
 }

@@ -1,8 +1,8 @@
 import { isUtf8 } from "node:buffer";
-import { type ByteString, toByteString, toText } from "../../message/block.ts";
+import { type ByteString, isAscii, toByteString, toText } from "../../message/block.ts";
 import { syntaxError } from "../../message/errors.ts";
 import { TABLE_MAX_DEPTH } from "../../message/field-table.ts";
-import type { FieldTable, FieldValue } from "../../message/field-value.ts";
+import { EMPTY_TABLE, type FieldTable, type FieldValue } from "../../message/field-value.ts";
 import { pb } from "./wire/frames.ts";
 import { fromBigInt, toSigned, toUnsigned } from "./wire/integers.ts";
 import { SHORT_STRING_MAX_BYTES } from "./wire/limits.ts";
@@ -36,6 +36,7 @@ export function shortText(what: string, text: string): string {
 }
 
 export function tableFromWire(fields: readonly pb.Field.$Properties[], depth = 0): FieldTable {
+  if (fields.length === 0) return EMPTY_TABLE;
   const entries = fields as readonly pb.Field[];
   return new Map(entries.map((field) => [shortBytes("a field's name", field.name), valueFromWire(field, depth + 1)]));
 }
@@ -89,6 +90,7 @@ function valueToWire(field: FieldValue): pb.Field.$Properties {
     case "void":
       return { kind: Kind.VOID };
     case "longstr": {
+      if (isAscii(field.value)) return { kind: Kind.STRING, text: field.value };
       const data = Buffer.from(field.value, "latin1");
       return isUtf8(data) ? { kind: Kind.STRING, text: data.toString() } : { kind: Kind.STRING, data };
     }

@@ -1,4 +1,4 @@
-import { type Arena, type Block, copyBytes } from "../../message/block.ts";
+import { type Arena, Block, copyBytes } from "../../message/block.ts";
 import { ByteWriter } from "../../message/byte-writer.ts";
 import { AmqpError, preconditionFailed, syntaxError } from "../../message/errors.ts";
 import { Message } from "../../message/message.ts";
@@ -7,8 +7,8 @@ import { writeAddress, writeProperties } from "./content.ts";
 import type { pb } from "./wire/frames.ts";
 import { BATCH_MAX_MESSAGES, BATCH_PROPERTIES_MAX_BYTES, PROPERTIES_MAX_BYTES } from "./wire/limits.ts";
 
-/** From this size up, a body that has a frame to itself stays where it is. */
-const UNCOPIED_BODY_MIN_BYTES = 128 * 1024;
+/** From this size up, bodies stay in their frame, unless that would keep much else alive. */
+const UNCOPIED_MIN_BYTES = 16 * 1024;
 
 /** An address or a set of properties, as the broker keeps it. */
 interface Entry {
@@ -38,10 +38,10 @@ function addressEntry(writer: ByteWriter, address: pb.Address): Entry {
   });
 }
 
-function propertiesEntry(writer: ByteWriter, properties: pb.Properties): Entry {
+function propertiesEntry(writer: ByteWriter, properties: pb.Properties, nowMs: number): Entry {
   return translate(writer, () => {
     const at = writer.length;
-    writeProperties(writer, properties);
+    writeProperties(writer, properties, nowMs);
     if (writer.length - at <= PROPERTIES_MAX_BYTES) return scanProperties(writer.block, at, writer.length);
     throw preconditionFailed(`properties of ${writer.length - at} bytes are larger than ${PROPERTIES_MAX_BYTES}`);
   });
@@ -55,13 +55,12 @@ export class IncomingBatch {
   readonly #properties: Entry[];
   readonly #block: Block;
   readonly #entriesAt: number;
-  readonly #pieces: Buffer[] | undefined;
   readonly #nowMs: number;
   #index = 0;
   #bodyAt: number;
 
-  /** Throws if the batch as a whole is malformed. */
-  constructor(request: pb.Publish, arena: Arena, nowMs: number) {
+  /** Throws if the batch as a whole is malformed. `payload`, which the request was decoded from, may be overwritten. */
+  constructor(request: pb.Publish, payload: Uint8Array, arena: Arena, nowMs: number) {
     const { addresses, properties, bodies } = request;
     this.count = request.bodySizes.length;
     if (Math.max(this.count, addresses.length, properties.length) > BATCH_MAX_MESSAGES) {
@@ -71,17 +70,21 @@ export class IncomingBatch {
     this.#request = request;
     this.#nowMs = nowMs;
     this.#addresses = addresses.map((address) => addressEntry(entries, address as pb.Address));
-    this.#properties = properties.map((one) => propertiesEntry(entries, one as pb.Properties));
+    this.#properties = properties.map((one) => propertiesEntry(entries, one as pb.Properties, nowMs));
     this.#checkColumns();
 
-    const isUncopied =
-      this.count === 1 && bodies.length >= Math.max(UNCOPIED_BODY_MIN_BYTES, bodies.buffer.byteLength / 2);
-    this.#pieces = isUncopied ? [Buffer.from(bodies.buffer, bodies.byteOffset, bodies.length)] : undefined;
-    this.#entriesAt = arena.reserve(entries.length + (isUncopied ? 0 : bodies.length));
-    this.#block = arena.block;
+    const isLarge = bodies.length >= UNCOPIED_MIN_BYTES && bodies.length >= bodies.buffer.byteLength * 0.75;
+    if (isLarge && entries.length <= bodies.byteOffset - payload.byteOffset) {
+      // The entries take the place of the fields that they were made from.
+      this.#block = new Block(Buffer.from(bodies.buffer));
+      this.#entriesAt = bodies.byteOffset - entries.length;
+    } else {
+      this.#entriesAt = arena.reserve(entries.length + bodies.length);
+      this.#block = arena.block;
+      this.#block.bytes.set(bodies, this.#entriesAt + entries.length);
+    }
     this.#bodyAt = this.#entriesAt + entries.length;
     copyBytes(entries.block, 0, entries.length, this.#block, this.#entriesAt);
-    if (!isUncopied) this.#block.bytes.set(bodies, this.#bodyAt);
   }
 
   /** Throws if this one message is malformed. The next can still be taken. */
@@ -102,7 +105,7 @@ export class IncomingBatch {
       properties.bytes,
       bodyAt,
       bodyBytes,
-      this.#pieces,
+      undefined,
       properties.traits,
       this.#nowMs,
     );

@@ -9,7 +9,7 @@ import { AmqpError, syntaxError } from "../../message/errors.ts";
 import type { Message } from "../../message/message.ts";
 import type { ChannelParent } from "../transport/connection.ts";
 import { mustAwaitSync, type Promised } from "../transport/durability.ts";
-import { contentOf } from "./content.ts";
+import { contentOf, fetchedOf } from "./content.ts";
 import { shortBytes, shortText, tableFromWire } from "./fields.ts";
 import { IncomingBatch } from "./incoming-batch.ts";
 import { OutgoingBatch } from "./outgoing-batch.ts";
@@ -44,6 +44,7 @@ export class NativeChannel implements ChannelSink {
   /** The request being carried out. */
   #requestId = 0;
   #wasReturned = false;
+  #isAbandoned = false;
 
   constructor(channelId: number, parent: ChannelParent, session: Session) {
     this.channelId = channelId;
@@ -56,7 +57,7 @@ export class NativeChannel implements ChannelSink {
     return this.#parent.output.isCongested;
   }
 
-  onRequest(frame: Frame, requestId: number, nowMs: number): void {
+  onRequest(frame: Frame, bytes: Uint8Array, requestId: number, nowMs: number): void {
     this.#requestId = requestId;
     if (frame.type !== FrameType.PUBLISH && frame.type !== FrameType.SETTLE) {
       this.#parent.host.broker.turn.catchUp();
@@ -66,7 +67,7 @@ export class NativeChannel implements ChannelSink {
       return;
     }
     try {
-      if (frame.type === FrameType.PUBLISH) this.#publish(frame.payload, nowMs);
+      if (frame.type === FrameType.PUBLISH) this.#publish(frame.payload, bytes, nowMs);
       else this.#settle(frame.payload);
     } catch (error) {
       this.#channel.spoilTransaction();
@@ -79,6 +80,12 @@ export class NativeChannel implements ChannelSink {
     const batch = this.#batch;
     this.#batch = undefined;
     batch?.writeTo(this.#parent.output);
+  }
+
+  /** The connection is ending. Its exclusive queues go with it, which the client must not take for their deletion. */
+  abandon(): void {
+    this.flush();
+    this.#isAbandoned = true;
   }
 
   fail(error: AmqpError): void {
@@ -108,8 +115,10 @@ export class NativeChannel implements ChannelSink {
     const hasFailures = result.failures !== undefined && result.failures.length > 0;
     if (requestId === 0 && !hasFailures) return;
     const { store } = this.#parent.host.broker;
-    const send = (): void =>
-      this.#send(FrameType.RESPONSE, { requestId, channelId: this.channelId, ok: true, ...result });
+    result.requestId = requestId;
+    result.channelId = this.channelId;
+    result.ok = true;
+    const send = (): void => this.#send(FrameType.RESPONSE, result);
     if (mustAwaitSync(store, promised)) store.whenSynced(send);
     else send();
   }
@@ -158,8 +167,8 @@ export class NativeChannel implements ChannelSink {
     this.#respond({});
   }
 
-  #publish(request: pb.Publish, nowMs: number): void {
-    const batch = new IncomingBatch(request, this.#parent.host.arena, nowMs);
+  #publish(request: pb.Publish, bytes: Uint8Array, nowMs: number): void {
+    const batch = new IncomingBatch(request, bytes, this.#parent.host.arena, nowMs);
     const { mandatory } = request;
     const failures: pb.PublishFailure.$Properties[] = [];
     let outcomes = 0;
@@ -214,7 +223,9 @@ export class NativeChannel implements ChannelSink {
         this.#batch.add(consumerTag, redelivered, message);
         if (this.#batch.isFull) this.flush();
       },
-      cancelled: () => this.#send(FrameType.CANCELLED, { channelId: this.channelId, consumerTag }),
+      cancelled: () => {
+        if (!this.#isAbandoned) this.#send(FrameType.CANCELLED, { channelId: this.channelId, consumerTag });
+      },
     };
   }
 
@@ -224,7 +235,7 @@ export class NativeChannel implements ChannelSink {
     const loading = this.#channel.get(shortText("the queue's name", queue), autoAck, (fetched) => {
       isAnswered = true;
       this.flush(); // Even if no response is wanted: the fetch has taken the next delivery tag.
-      this.#respond({ fetched: fetched && { ...fetched, content: contentOf(fetched.message) } }, "nothing", requestId);
+      this.#respond({ fetched: fetched && fetchedOf(fetched) }, "nothing", requestId);
     });
     if (loading === undefined) return;
     const proceed = this.#parent.suspend(this.channelId);

@@ -77,7 +77,7 @@ export class NativeConnection extends Connection {
   }
 
   protected forgetChannels(): void {
-    for (const channel of this.#channels.values()) channel.flush();
+    for (const channel of this.#channels.values()) channel.abandon();
     this.#channels.clear();
   }
 
@@ -118,7 +118,7 @@ export class NativeConnection extends Connection {
     }
   }
 
-  #dispatch(type: number, { requestId, channelId, frame }: Request): void {
+  #dispatch(type: number, { requestId, channelId, bytes, frame }: Request): void {
     const { session } = this;
     if (frame === undefined) throw new AmqpError("NOT_IMPLEMENTED", `unknown request type ${type}`);
     if (session === undefined) {
@@ -136,7 +136,7 @@ export class NativeConnection extends Connection {
     } else {
       const channel = this.#channels.get(channelId);
       if (channel === undefined) throw new AmqpError("CHANNEL_ERROR", `channel ${channelId} is not open`);
-      channel.onRequest(frame, requestId, this.readAtMs);
+      channel.onRequest(frame, bytes, requestId, this.readAtMs);
     }
   }
 

@@ -1,8 +1,8 @@
 import type { Block } from "../../message/block.ts";
 import { LARGE_BODY_BYTES, type Message } from "../../message/message.ts";
 import type { Output } from "../transport/output.ts";
-import { BODIES_TAG } from "./bodies-field.ts";
 import { addressOf, propertiesOf } from "./content.ts";
+import { BODIES_TAG } from "./wire/bodies-field.ts";
 import { beginFrame, endFrame, FrameType, pb } from "./wire/frames.ts";
 
 // Small enough that the client works on one batch while the next is made.

@@ -1,11 +1,12 @@
 import { AmqpError } from "../../message/errors.ts";
-import { bytesBesideBodies } from "./bodies-field.ts";
+import { bytesBesideBodies } from "./wire/bodies-field.ts";
 import { decodeFrame, type Frame, FrameType, pb } from "./wire/frames.ts";
 import { FIELDS_MAX_BYTES } from "./wire/limits.ts";
 
 export interface Request {
   readonly requestId: number;
   readonly channelId: number;
+  readonly bytes: Uint8Array;
   /** Undefined if its type is not that of a request. */
   readonly frame: Frame | undefined;
 }
@@ -22,7 +23,7 @@ export function decodeRequest(type: number, bytes: Uint8Array): Request {
     assertSmallEnough(type, bytes);
     const frame = type < FrameType.RESPONSE ? decodeFrame(type, bytes) : undefined;
     const { requestId, channelId } = (frame?.payload as pb.Request | undefined) ?? pb.Request.decode(bytes);
-    return { requestId, channelId, frame };
+    return { requestId, channelId, bytes, frame };
   } catch (error) {
     throw new AmqpError("FRAME_ERROR", `cannot read a frame of type ${type}: ${(error as Error).message}`);
   }

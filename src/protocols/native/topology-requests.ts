@@ -15,25 +15,25 @@ function bindingOf(request: pb.Binding): BindingDeclaration {
   };
 }
 
-function declarationOf({ name, durable, autoDelete, args }: pb.ExchangeDeclare | pb.QueueDeclare) {
-  return { name: shortText("the name", name), durable, autoDelete, arguments: tableFromWire(args) };
-}
-
 /** Carries out a request that declares, binds or deletes, and returns its result. Undefined for any other request. */
 export function applyTopologyRequest(topology: Topology, { type, payload }: Frame): Result | undefined {
   switch (type) {
     case FrameType.EXCHANGE_DECLARE: {
-      const own = { type: shortText("the type", payload.type), internal: payload.internal };
-      topology.declareExchange({ ...declarationOf(payload), ...own }, payload.passive);
+      const { durable, autoDelete, internal } = payload;
+      const [name, kind] = [shortText("the name", payload.name), shortText("the type", payload.type)];
+      const declaration = { name, type: kind, durable, autoDelete, internal, arguments: tableFromWire(payload.args) };
+      topology.declareExchange(declaration, payload.passive);
       return {};
     }
     case FrameType.EXCHANGE_DELETE:
       topology.deleteExchange(shortText("the name", payload.name), payload.ifUnused);
       return {};
-    case FrameType.QUEUE_DECLARE:
-      return {
-        queue: topology.declareQueue({ ...declarationOf(payload), exclusive: payload.exclusive }, payload.passive),
-      };
+    case FrameType.QUEUE_DECLARE: {
+      const { durable, autoDelete, exclusive } = payload;
+      const name = shortText("the name", payload.name);
+      const declaration = { name, durable, autoDelete, exclusive, arguments: tableFromWire(payload.args) };
+      return { queue: topology.declareQueue(declaration, payload.passive) };
+    }
     case FrameType.QUEUE_DELETE:
       return {
         messageCount: topology.deleteQueue(shortText("the name", payload.name), payload.ifUnused, payload.ifEmpty),

@@ -23,6 +23,8 @@ export function openWebSocket(
     handleProtocols: (offered) => SUBPROTOCOLS.find((name) => offered.has(name)) ?? false,
   });
   server.handleUpgrade(request, socket, head, (webSocket) => {
-    onOpen(createWebSocketStream(webSocket, { allowHalfOpen: false }));
+    const stream = createWebSocketStream(webSocket);
+    // A WebSocket cannot be half open, and ending a stream over a broken one would never finish.
+    onOpen(stream.on("end", () => stream.destroy()));
   });
 }

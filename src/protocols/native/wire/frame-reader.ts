@@ -9,7 +9,9 @@ const GROWTH = 8;
 const NO_BYTES = new Uint8Array(0);
 
 function uint32At(bytes: Uint8Array, at: number): number {
-  return new DataView(bytes.buffer, bytes.byteOffset + at, 4).getUint32(0);
+  let value = 0;
+  for (let i = 0; i < 4; i++) value = value * 256 + (bytes[at + i] as number);
+  return value;
 }
 
 /** Splits a stream of bytes into frames. After it throws, the stream cannot be read further. */
@@ -23,7 +25,7 @@ export class FrameReader {
   #payload: Uint8Array = NO_BYTES;
   #payloadBytes = 0;
 
-  /** A payload's bytes are never written to again. */
+  /** It never writes to a payload that it has handed over. */
   constructor(onFrame: (type: number, payload: Uint8Array) => void, makeError: (detail: string) => Error) {
     this.#onFrame = onFrame;
     this.#makeError = makeError;
@@ -46,6 +48,11 @@ export class FrameReader {
     if (at < bytes.length) this.#readSpanning(bytes, at);
   }
 
+  /** For bytes that will be overwritten. */
+  readCopying(bytes: Uint8Array): void {
+    for (let at = 0; at < bytes.length; ) at = this.#readSpanning(bytes, at);
+  }
+
   #lengthAt(bytes: Uint8Array, headAt: number): number {
     const length = uint32At(bytes, headAt + 4);
     if (length <= this.payloadMaxBytes) return length;
@@ -55,8 +62,7 @@ export class FrameReader {
   /** Reads as much of one frame as there is, and returns where that ends. */
   #readSpanning(bytes: Uint8Array, from: number): number {
     const start = Math.min(bytes.length, from + FRAME_HEAD_BYTES - this.#headBytes);
-    this.#head.set(bytes.subarray(from, start), this.#headBytes);
-    this.#headBytes += start - from;
+    for (let at = from; at < start; at++) this.#head[this.#headBytes++] = bytes[at] as number;
     if (this.#headBytes < FRAME_HEAD_BYTES) return start;
 
     const length = this.#lengthAt(this.#head, 0);
@@ -76,7 +82,7 @@ export class FrameReader {
     const needed = this.#payloadBytes + piece.length;
     if (needed > this.#payload.length) {
       const larger = protobuf.util.newBuffer(Math.min(length, Math.max(FIRST_ROOM_BYTES, needed * GROWTH)));
-      larger.set(this.#payload.subarray(0, this.#payloadBytes));
+      if (this.#payloadBytes > 0) larger.set(this.#payload.subarray(0, this.#payloadBytes));
       this.#payload = larger;
     }
     this.#payload.set(piece, this.#payloadBytes);

@@ -57,15 +57,25 @@ export function beginFrame(): protobuf.Writer {
   return protobuf.Writer.create().fixed32(0).fixed32(0);
 }
 
+// Making a DataView for each frame would cost more than encoding a small one.
+function setUint32(bytes: Uint8Array, at: number, value: number): void {
+  for (let i = 0; i < 4; i++) bytes[at + i] = value >>> (24 - 8 * i);
+}
+
 /** `followingBytes` of the payload are left for the caller to send. */
 export function endFrame(type: number, writer: protobuf.Writer, followingBytes = 0): Uint8Array {
   const frame = writer.finish(true);
-  const head = new DataView(frame.buffer, frame.byteOffset, FRAME_HEAD_BYTES);
-  head.setUint32(0, type);
-  head.setUint32(4, frame.length - FRAME_HEAD_BYTES + followingBytes);
+  setUint32(frame, 0, type);
+  setUint32(frame, 4, frame.length - FRAME_HEAD_BYTES + followingBytes);
   return frame;
 }
 
-export function encodeFrame<Type extends KnownType>(type: Type, fields: Fields<Type>): Uint8Array {
-  return endFrame(type, PAYLOADS[type].encode(fields as never, beginFrame()));
+/** `ids` may be given apart from the other fields, which saves merging the two. */
+export function encodeFrame<Type extends KnownType>(
+  type: Type,
+  fields: Fields<Type>,
+  ids?: pb.Request.$Properties,
+): Uint8Array {
+  const writer = ids ? pb.Request.encode(ids, beginFrame()) : beginFrame();
+  return endFrame(type, PAYLOADS[type].encode(fields as never, writer));
 }

@@ -1,6 +1,6 @@
 import type { Clock } from "./clock.ts";
 
-const SLICE_MS = 2;
+const SLICE_MS = 1;
 
 /** Lets a long job share the event loop. It goes by real time, since that is what others wait. */
 export class Pacer {

@@ -188,6 +188,13 @@ describe("pausing", () => {
     },
   );
 
+  test("messages still expire", async () => {
+    const { api, broker } = await withQueue(["1"], { "x-message-ttl": 1000 });
+    await api.put("queues/%2F/q/pause");
+    await broker.advance(1000);
+    expect(await api.ready("q")).toBe(0);
+  });
+
   test("a get finds nothing, and browsing still works", async () => {
     const { api, channel } = await withQueue(["1"]);
     await api.put("queues/%2F/q/pause");

@@ -4,6 +4,7 @@ import { connect as connectAmqp } from "amqplib";
 import { describe, expect, test } from "vitest";
 import { connect, openChannel, openConfirmChannel } from "../support/broker.ts";
 import { subscribe } from "../support/messaging.ts";
+import { newAuthority, writePems } from "../tls/certificates.ts";
 import { basic, managedBroker } from "./api.ts";
 
 /** Five are published, three delivered, one acknowledged, and so two are unacknowledged. */
@@ -194,6 +195,14 @@ describe("health checks", () => {
     expect(await api.get("aliveness-test/%2F")).toEqual({ status: "ok" });
     expect(await api.get("queues")).toEqual([]);
     expect(await api.status("GET", "aliveness-test/none")).toBe(404);
+  });
+
+  test("warn of a certificate that is about to expire", async () => {
+    const { api } = await managedBroker({ tls: writePems(await (await newAuthority()).server()) });
+    const statusWithin = (days: number) => api.status("GET", `health/checks/certificate-expiration/${days}/days`);
+    expect([await statusWithin(0), await statusWithin(2)]).toEqual([200, 503]);
+    expect(await api.status("GET", "health/checks/certificate-expiration/1/ages")).toBe(400);
+    await api.get("health/checks/protocol-listener/amqps");
   });
 
   test("fail with the reason", async () => {

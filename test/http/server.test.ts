@@ -1,5 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { ROUTES } from "../../src/protocols/http/routes/index.ts";
+import { openChannel } from "../support/broker.ts";
 import { basic, managedBroker } from "./api.ts";
 
 const OPEN_PATHS = ["/api/login", "/metrics", "/metrics/per-object"];
@@ -138,6 +139,14 @@ describe("foreign pages", () => {
     expect([status, headers["access-control-allow-origin"]]).toEqual([204, "https://ops.example"]);
   });
 
+  test.each(["overview", "queues", "nothing"])("an allowed origin may read the answer to %s", async (path) => {
+    const { api } = await managedBroker({ allowedOrigins: ["https://ops.example"] });
+    expect((await api.call("GET", path, undefined, { origin: "https://ops.example" })).headers).toMatchObject({
+      "access-control-allow-origin": "https://ops.example",
+      "access-control-allow-credentials": "true",
+    });
+  });
+
   test.each(["forwarded", "x-forwarded-for", "x-real-ip"])(
     "behind a proxy that sends %s, guest alone is refused",
     async (name) => {
@@ -205,6 +214,16 @@ describe("lists", () => {
     expect((await api.call("GET", "queues?page=2")).body.error).toBe("page_out_of_range");
     expect((await api.call("GET", "queues?page=0")).body.error).toBe("invalid_pagination_parameters");
     expect((await api.call("GET", "queues?page=1&page_size=501")).body.error).toBe("invalid_pagination_parameters");
+  });
+
+  test("that are sent in many pieces arrive whole", async () => {
+    const { api, broker } = await managedBroker();
+    const channel = await openChannel(broker);
+    const names = Array.from({ length: 600 }, (_, index) => `é${1000 + index}`);
+    await Promise.all(names.map((name) => channel.assertQueue(name)));
+    expect((await api.get("queues")).map(({ name }) => name)).toEqual(names);
+    expect((await api.get("queues?page=1&page_size=500")).items).toHaveLength(500);
+    expect((await api.get("/metrics")).match(/^rabbitmq_queue_messages_ready\{/gm)).toHaveLength(600);
   });
 
   test("follow queues that come and go", async () => {

@@ -46,11 +46,34 @@ function throughCrash(shape: Partial<Shape>, count: number): Trial {
   };
 }
 
+async function diskSettled(broker: LocalBroker): Promise<void> {
+  for (let beforeMiB = -1; beforeMiB !== diskMiB(broker); await sleep(UPKEEP_MS)) beforeMiB = diskMiB(broker);
+}
+
+/** Consumes until `count` more have come. */
+async function receive(
+  consumer: WireClient,
+  queue: string,
+  count: number,
+  ack: (tag: number) => boolean,
+): Promise<void> {
+  let left = count;
+  const received = new Promise<void>((resolve) => {
+    consumer.onDelivery = ({ tag }) => {
+      if (ack(tag)) consumer.ack(1, tag, false);
+      if (--left === 0) resolve();
+    };
+  });
+  await consumer.call(1, Request.consume(queue, "c", false));
+  await Promise.race([consumer.failed, received]);
+}
+
 function emptiedBy(request: (queue: string) => Method): Trial {
   return async (broker) => {
     const { queue } = await filled(broker, {}, 20 * MILLION);
     const client = await WireClient.open(broker.url);
-    const stallMs = await longestStallMs(broker, () => client.call(1, request(queue)).then(() => sleep(UPKEEP_MS)));
+    await diskSettled(broker);
+    const stallMs = await longestStallMs(broker, () => client.call(1, request(queue)).then(() => diskSettled(broker)));
     return { "longest stall ms": stallMs, "peak MiB": peakMiB(broker), "disk after MiB": diskMiB(broker) };
   };
 }
@@ -60,16 +83,13 @@ async function stuckMessages(broker: LocalBroker): Promise<Figures> {
   const [bodyBytes, count, rounds] = [10_000, 50_000, 10];
   const flow = await Flow.open(broker, { ...DURABLE, bodyBytes });
   const consumer = await WireClient.open(broker.url);
-  let delivered = 0;
-  consumer.onDelivery = ({ tag }) => delivered++ % count === count / 2 || consumer.ack(1, tag, false);
   await consumer.call(1, Request.qos(1000));
   for (let round = 1; round <= rounds; round++) {
     await fill(flow, round * count);
-    await consumer.call(1, Request.consume(flow.queue, "c", false));
-    await flow.until(() => delivered === round * count);
+    await receive(consumer, flow.queue, count, (tag) => tag % count !== count / 2);
     await consumer.call(1, { method: "basic.cancel", consumerTag: "c", noWait: false });
   }
-  await sleep(UPKEEP_MS);
+  await diskSettled(broker);
   return { "disk after MiB": diskMiB(broker), "peak MiB": peakMiB(broker) };
 }
 
@@ -143,10 +163,7 @@ async function requeueStorm(broker: LocalBroker): Promise<Figures> {
   const stallMs = await longestStallMs(broker, async () => {
     for (let round = 0; round < 5; round++) {
       const consumer = await WireClient.open(broker.url);
-      let delivered = 0;
-      consumer.onDelivery = () => delivered++;
-      await consumer.call(1, Request.consume(flow.queue, "c", false));
-      await flow.until(() => delivered >= MILLION);
+      await receive(consumer, flow.queue, MILLION, () => false);
       consumer.drop();
     }
     await sleep(UPKEEP_MS);

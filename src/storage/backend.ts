@@ -54,6 +54,8 @@ export interface ChunkBackend {
   /** Returns fewer bytes than asked for only if the file ends first. */
   read(fileId: number, offset: number, length: number): Promise<Buffer>;
   remove(fileId: number): Promise<void>;
+  /** Gives back the room of a file that must go on existing. For a backend where that takes no room itself. */
+  hollow?(fileId: number): Promise<void>;
   /** Keeps a damaged file for a person to look at, even after `remove`. */
   setAside(fileId: number): Promise<void>;
   /** What to call the file in a log. */

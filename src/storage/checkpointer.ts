@@ -195,6 +195,11 @@ export class Checkpointer {
       if (changes.size > 0) await this.#backend.catalog.commit(changes);
     } catch (error) {
       draft.putBack(changes);
+      // The journal says that their messages are settled, so the catalog's next try can have their room.
+      for (const file of error instanceof NoSpaceError ? removable : []) {
+        if (file.mayBeHollowed) await this.#backend.chunks.hollow?.(file.id);
+        file.mayBeHollowed = false;
+      }
       throw error;
     }
     if (this.#uncommittedPosition) await this.#backend.journal.release(this.#uncommittedPosition);

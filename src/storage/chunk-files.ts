@@ -25,6 +25,8 @@ export class ChunkFile {
   wasSparse = false;
   liveBytesAtLastLook = 0;
   isSetAside = false;
+  /** False once messages have been copied out of it, since a recovery may still look for them here. */
+  mayBeHollowed = true;
 
   constructor(id: number, bytes: number) {
     this.id = id;

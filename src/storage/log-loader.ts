@@ -9,6 +9,9 @@ import type { Loaded } from "./read-cache.ts";
 import type { Segment } from "./segment.ts";
 
 const LOOKAHEAD_MAX_MESSAGES = 8192;
+const SCAN_AHEAD_SEGMENTS = 8;
+
+type MarksOf = (seq: number) => Marks | undefined;
 
 /** Reads a log's stored messages and marks back, and deals with those that turn out to be damaged. */
 export class LogLoader {
@@ -51,6 +54,7 @@ export class LogLoader {
 
   async scan(fromSeq: number, endSeq: number, visit: ScanVisitor): Promise<void> {
     const log = this.#log;
+    const reads = new Map<Segment, Promise<MarksOf>>();
     for (let seq = log.nextLive(fromSeq); seq < endSeq; seq = log.nextLive(seq)) {
       const segment = log.segments.find(seq) as Segment;
       const end = Math.min(endSeq, segment.endSeq);
@@ -60,7 +64,11 @@ export class LogLoader {
         seq = end;
         continue;
       }
-      const marksOf = chunk && hasMarks(chunk) ? await this.#storedMarks(segment, chunk) : this.#residentMarks(segment);
+      if (chunk && hasMarks(chunk)) this.#readMarksAhead(seq, endSeq, reads);
+      const marksOf = reads.has(segment)
+        ? await (reads.get(segment) as Promise<MarksOf>)
+        : this.#residentMarks(segment);
+      reads.delete(segment);
       for (; seq < end; seq++) if (log.stateOf(seq) !== State.settled) visit(seq, 1, marksOf(seq));
     }
   }
@@ -86,14 +94,26 @@ export class LogLoader {
     return wanted;
   }
 
-  #residentMarks({ messages, firstSeq }: Segment): (seq: number) => Marks | undefined {
+  #readMarksAhead(fromSeq: number, endSeq: number, reads: Map<Segment, Promise<MarksOf>>): void {
+    const first = this.#log.segments.indexFrom(fromSeq);
+    for (const segment of this.#log.extents.slice(first, first + SCAN_AHEAD_SEGMENTS)) {
+      const { chunk } = segment;
+      if (segment.firstSeq >= endSeq || !chunk || !hasMarks(chunk) || reads.has(segment)) continue;
+      const read = this.#storedMarks(segment, chunk);
+      // Its failure is reported if the scan gets that far.
+      read.catch(() => {});
+      reads.set(segment, read);
+    }
+  }
+
+  #residentMarks({ messages, firstSeq }: Segment): MarksOf {
     return (seq) => {
       const message = messages[seq - firstSeq];
       return message && this.#owner.marksOf(message);
     };
   }
 
-  async #storedMarks(segment: Segment, chunk: Chunk): Promise<(seq: number) => Marks | undefined> {
+  async #storedMarks(segment: Segment, chunk: Chunk): Promise<MarksOf> {
     // Held across both reads, in case a compaction takes the segment away in between.
     chunk.file.readers++;
     try {

@@ -224,6 +224,7 @@ export class Log implements MessageLog, Gatherer {
     let count = 0;
     for (let old = this.extents[first]; old && old.firstSeq < endSeq; old = this.extents[first + ++count]) {
       if (old.attempts?.size) stored.attempts = new Map([...(stored.attempts ?? []), ...old.attempts]);
+      if (old.chunk) old.chunk.file.mayBeHollowed = false;
       this.#retire(old);
     }
     this.segments.replace(first, count, stored.liveCount > 0 ? [stored] : []);

@@ -118,7 +118,7 @@ export function describeLastingBackend(newPlace: NewPlace): void {
     test("the catalog has the last value of each key", async () => {
       const open = await newPlace();
       const { backend } = await recover(open);
-      const expected = new Map(Array.from({ length: 10_001 }, (_, i) => [`segment/8/${i}`, randomBytes(1 + (i % 5))]));
+      const expected = new Map(Array.from({ length: 10_001 }, (_, i) => [`segment/8/${i}`, randomBytes(i % 5)]));
       await backend.catalog.commit(new Map([...expected, ["gone", bytesOf("soon")], ["log/8", bytesOf("1")]]));
       expected.set("log/8", bytesOf("2")).set(`it's "{NULL}", \\ é`, bytesOf("\0\\'"));
       const changed = [...expected].slice(-2);

@@ -1,12 +1,17 @@
 import { once } from "node:events";
+import { statSync } from "node:fs";
 import { getHeapStatistics } from "node:v8";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { defaultAlarmLimits } from "../../src/server/alarms.ts";
+import { NoSpaceError } from "../../src/storage/backend.ts";
+import { SqliteCatalog } from "../../src/storage/local/sqlite-catalog.ts";
 import { connect, openChannel, openConfirmChannel, openRaw, ownBroker } from "../support/broker.ts";
-import { eventually, store } from "../support/durable.ts";
+import { tempFolder } from "../support/child-broker.ts";
+import { eventually, store, takeAll } from "../support/durable.ts";
 import { body, header, method, publish } from "../support/frames.ts";
 import { drain, exists, numbered, readyCount, subscribe } from "../support/messaging.ts";
 import { recordingLogger } from "../support/recording-logger.ts";
+import { check, contentsOf, filesOf } from "./damage.ts";
 import { MIB, smallDisk } from "./small-disk.ts";
 
 /** A broker whose alarm the test raises and clears. */
@@ -168,4 +173,24 @@ test("a disk that another program fills to the last byte needs no restart", asyn
   await eventually(() => expect(disk.refusals).toBeGreaterThan(0));
   disk.otherBytes = 0;
   await Promise.all([once(publisher.connection, "unblocked"), drainFlood(broker, publisher)]);
+});
+
+test("drained files give their room back even when the catalog has none to record that", async () => {
+  const dataDir = tempFolder();
+  const first = await ownBroker({ dataDir });
+  const publisher = await openConfirmChannel(first);
+  await publisher.assertQueue("work");
+  await store(publisher, "work", numbered(100));
+  await first.close();
+
+  const [path] = filesOf(dataDir, "chunks");
+  const commit = vi.spyOn(SqliteCatalog.prototype, "commit").mockRejectedValue(new NoSpaceError());
+  onTestFinished(() => commit.mockRestore());
+  const second = await ownBroker({ dataDir });
+  expect(await takeAll(await openChannel(second), "work")).toHaveLength(100);
+  await eventually(() => expect(statSync(path).size).toBe(0));
+  await second.close();
+  commit.mockRestore();
+  expect(await check(dataDir)).toMatchObject({ damage: [], messageCount: 0 });
+  expect(await contentsOf(dataDir, ["work"])).toMatchObject({ work: [] });
 });

@@ -65,7 +65,7 @@ const SABOTAGES = [
   {
     name: "a journal batch's checksum",
     file: "storage/local/journal-format.ts",
-    remove: "crc32(records, salt)",
+    remove: "checksumAfter(salt, records)",
     insert: "salt",
   },
   {

@@ -73,6 +73,7 @@ export class Snapshots {
         create: (fileId) => chunks.create(fileId),
         read: (fileId, offset, length) => chunks.read(fileId, offset, length),
         remove: (fileId) => this.#remove(fileId),
+        hollow: async (fileId) => (this.#isHeld(fileId) ? undefined : chunks.hollow?.(fileId)),
         setAside: (fileId) => chunks.setAside(fileId),
         nameOf: (fileId) => chunks.nameOf(fileId),
       },
@@ -132,8 +133,12 @@ export class Snapshots {
     this.#tail = undefined;
   }
 
+  #isHeld(fileId: number): boolean {
+    return [...this.#holds].some((held) => held.has(fileId));
+  }
+
   async #remove(fileId: number): Promise<void> {
-    if ([...this.#holds].some((held) => held.has(fileId))) this.#putOff.add(fileId);
+    if (this.#isHeld(fileId)) this.#putOff.add(fileId);
     else await this.#real.chunks.remove(fileId);
   }
 

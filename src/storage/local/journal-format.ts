@@ -1,5 +1,6 @@
 import { crc32 } from "node:zlib";
 import { DamageError, FORMAT_VERSION } from "../backend.ts";
+import { checksumAfter } from "./checksum.ts";
 import { NumberedNames } from "./file-system.ts";
 
 /*
@@ -53,8 +54,7 @@ export function decodeFileHeader(page: Buffer, generation: number, path: string)
 }
 
 export function recordsChecksum(records: Buffer, salt: number): number {
-  // zlib takes an empty buffer without memory for a request to start over, and would drop the salt.
-  return records.length === 0 ? salt : crc32(records, salt);
+  return checksumAfter(salt, records);
 }
 
 export function encodeBatchHeader(number: number, records: Buffer, salt: number): Buffer {

@@ -5,6 +5,7 @@ import { type File, type FileSystem, mayRunOutOfSpace, NumberedNames } from "./f
 export const CHUNK_NAMES = new NumberedNames("chunks-");
 export const SET_ASIDE_NAMES = new NumberedNames("corrupt-chunks-");
 
+const HOLLOW_NAME = "hollow";
 const OPEN_FILES_MAX = 32;
 
 interface OpenFile {
@@ -81,6 +82,16 @@ export class LocalChunks implements ChunkBackend {
   async remove(fileId: number): Promise<void> {
     await this.#closeFile(fileId);
     await this.#files.remove(CHUNK_NAMES.of(fileId));
+  }
+
+  // Not by truncating it, since a damaged file may have been kept under a second name.
+  async hollow(fileId: number): Promise<void> {
+    await this.#closeFile(fileId);
+    await mayRunOutOfSpace(async () => {
+      await (await this.#files.open(HOLLOW_NAME, "write")).close();
+      await this.#files.rename(HOLLOW_NAME, CHUNK_NAMES.of(fileId));
+    });
+    await this.#files.syncDirectory();
   }
 
   async setAside(fileId: number): Promise<void> {

@@ -2,6 +2,7 @@ import { readFileSync } from "node:fs";
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { crc32 } from "node:zlib";
 import { type CatalogBackend, type CatalogChanges, DamageError, FORMAT_VERSION, NoSpaceError } from "../backend.ts";
+import { checksumAfter } from "./checksum.ts";
 import type { File, FileSystem } from "./file-system.ts";
 import { blobLiteral, Database, SqliteCode, sqliteCodeOf, textLiteral } from "./sqlite.ts";
 import { DATABASE_PAGE_BYTES, logDamage, readWriteAheadLog } from "./write-ahead-log.ts";
@@ -24,7 +25,7 @@ function summand(checksum: number): number {
 }
 
 export function rowChecksum(key: string, value: Uint8Array): number {
-  return crc32(value, crc32(key));
+  return checksumAfter(crc32(key), value);
 }
 
 /**

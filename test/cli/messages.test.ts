@@ -57,6 +57,15 @@ test("many lines, cut anywhere by the pipe, go in and come out in order", async 
   expect(await channel.get("q")).toBe(false);
 });
 
+test.each([false, true])(
+  "consume --count leaves the rest of a long queue untouched (auto-delete: %s)",
+  async (autoDelete) => {
+    const { ok, channel } = await withQueue(numbered(12_000), { autoDelete });
+    expect((await ok("consume q -n 9001")) === `${numbered(9001).join("\n")}\n`).toBe(true);
+    expect(await channel.get("q")).toMatchObject({ fields: { redelivered: false, messageCount: 2998 } });
+  },
+);
+
 test("publish says why it waits", async () => {
   const { env } = await managedBroker({ limits: { memoryBytes: 1 } });
   const command = spawnCommand(["publish", "q", "body"], { env });

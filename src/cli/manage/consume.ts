@@ -7,11 +7,13 @@ import type { Output } from "../output/output.ts";
 import { withProgress } from "../output/progress.ts";
 import { parserOf } from "../remote/flags.ts";
 import { type Messaging, withMessaging } from "../remote/messaging.ts";
+import { inVhost } from "../remote/place.ts";
 import { type Call, calling, remote } from "../remote/remote-command.ts";
 import { messageJson } from "./message-json.ts";
+import type { Queue } from "./queues.ts";
+import { takeBatches } from "./take-batches.ts";
 
 const POLL_MS = 200;
-const BATCH_MAX = { messages: 1000, bytes: 1024 * 1024 } as const;
 
 const EXAMPLES = [
   "leveret consume orders --count 1",
@@ -19,16 +21,9 @@ const EXAMPLES = [
   "leveret consume events --follow",
 ];
 
-/** By gets, since a consumer is not told that a queue is empty, and would delete an auto-delete queue on leaving. */
-async function fetchUpTo({ channel, answer }: Messaging, queue: string, most: number): Promise<Message[]> {
-  const replies = await answer(Promise.all(Array.from({ length: most }, () => channel.basicGet(queue))));
-  return replies.filter((message) => message !== undefined);
-}
-
 /** A message is removed only once it is written. */
 async function handOver({ channel }: Messaging, messages: readonly Message[], out: Output): Promise<void> {
-  const last = messages.at(-1);
-  if (last === undefined) return;
+  const last = messages.at(-1) as Message;
   try {
     await (out.isJson ? out.jsonLines(messages.map(messageJson)) : out.bodies(messages.map(({ body }) => body)));
   } catch (error) {
@@ -38,26 +33,25 @@ async function handOver({ channel }: Messaging, messages: readonly Message[], ou
   channel.basicAck(last, { multiple: true });
 }
 
-/** It grows while the messages are small and plenty. */
-function nextBatchSize(messages: readonly Message[]): number {
-  const bytes = messages.reduce((sum, { body }) => sum + body.length, 1);
-  const fitting = Math.floor((messages.length * BATCH_MAX.bytes) / bytes);
-  return Math.max(1, Math.min(2 * messages.length, fitting, BATCH_MAX.messages));
-}
-
-async function consume({ api, out, flags }: Call<{ count?: number; follow?: true }>, queue: string): Promise<void> {
-  const { count: wanted = Infinity, follow } = flags;
+async function consume(call: Call<{ count?: number; follow?: true }>, queue: string): Promise<void> {
+  const { api, out, vhost } = call;
+  const { count: wanted = Infinity, follow } = call.flags;
+  let answer: Promise<boolean> | undefined;
+  // A user without a tag may not ask, and makes do with gets.
+  const ask = async (): Promise<boolean> => {
+    const found = await api.unless([401, 403, 404], api.get<Queue>(inVhost("queue", vhost, queue)));
+    return found?.auto_delete === false && found.consumers === 0;
+  };
+  const source = { queue, maySubscribe: () => (answer ??= ask()) };
   let taken = 0;
   const takeAll = async (messaging: Messaging): Promise<void> => {
-    for (let size = 1; taken < wanted; ) {
-      const messages = await fetchUpTo(messaging, queue, Math.min(size, wanted - taken));
-      if (messages.length === 0) {
-        if (!follow) return;
-        await sleep(POLL_MS);
+    for (;;) {
+      for await (const batch of takeBatches(messaging, source, wanted - taken)) {
+        await handOver(messaging, batch, out);
+        taken += batch.length;
       }
-      await handOver(messaging, messages, out);
-      taken += messages.length;
-      size = nextBatchSize(messages);
+      if (!follow || taken >= wanted) break;
+      await sleep(POLL_MS);
     }
     // Acks have no answer, so this one shows that the last of them arrived.
     await messaging.answer(messaging.channel.basicQos(0));

@@ -20,6 +20,8 @@ export interface HoldingParts<Served extends Service> {
   readonly logger: Logger;
   /** Recovers the shard and serves it. Stopping it must release the tenure. */
   open(tenure: Tenure): Promise<Served>;
+  /** The shard has been claimed, or has been closed. */
+  onMoved(): void;
 }
 
 /** One shard on this node, from the attempt to claim it until it is closed. */
@@ -62,12 +64,13 @@ export class Holding<Served extends Service> {
   }
 
   async #hold(shard: ShardView): Promise<void> {
-    const { database, nodeId, logger } = this.#parts;
+    const { database, nodeId, logger, onMoved } = this.#parts;
     if (shard.holder !== null && shard.holder !== nodeId) await endWritesOf(database, shard.holder);
     const tenure = await Tenure.claim(database, shard, nodeId);
     if (tenure === undefined) return;
     if (this.isLeaving) return tenure.release();
     this.tenure = tenure;
+    onMoved();
     tenure.onOutage = (cause) => this.#noteOutage(shard, cause);
 
     const served = await this.#parts.open(tenure);
@@ -76,6 +79,7 @@ export class Holding<Served extends Service> {
     else logger.info({ shard: shard.id }, "serving a shard");
     await served.stopped;
     this.served = undefined;
+    onMoved();
     logger.info({ shard: shard.id }, "no longer serving a shard");
   }
 

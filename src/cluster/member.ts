@@ -1,12 +1,12 @@
 import { EventEmitter } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import { Holding, type HoldingParts, type Service } from "./holding.ts";
-import { LEASE_MS, type Lease, type ShardView, type View } from "./leases.ts";
+import { LEASE_MS, type Lease, type NodeView, type ShardView, type View } from "./leases.ts";
 import { shareOf } from "./sharing.ts";
 
 const BEAT_MS = 200;
 
-export interface MemberParts<Served extends Service> extends Omit<HoldingParts<Served>, "nodeId"> {
+export interface MemberParts<Served extends Service> extends Omit<HoldingParts<Served>, "nodeId" | "onMoved"> {
   readonly lease: Lease;
   /** The shards that have virtual hosts. */
   neededShards(): number[];
@@ -48,6 +48,11 @@ export class Member<Served extends Service> {
     return this.#inTouchSinceMs !== undefined;
   }
 
+  /** The other nodes that have a lease. */
+  others(): NodeView[] {
+    return this.view.nodes.filter(({ id, isLive }) => isLive && id !== this.nodeId);
+  }
+
   /** Rejects if the database cannot be used. */
   async join(): Promise<void> {
     const { lease } = this.#parts;
@@ -59,6 +64,7 @@ export class Member<Served extends Service> {
     }
     await this.#renew();
     this.#timer = setInterval(() => this.#beat(), BEAT_MS);
+    this.#nudgeOthers();
   }
 
   /** Hands every shard over. */
@@ -74,8 +80,14 @@ export class Member<Served extends Service> {
     if (this.isInTouch) await this.#parts.lease.end().catch(() => {});
   }
 
-  /** The answer to another node's `askForView`. */
+  /** Looks at the cluster now, instead of at the next beat. */
+  hurry(): void {
+    if (this.isInTouch && !this.#isLeaving && this.hasJoined) this.#beat();
+  }
+
+  /** The answer to another node's `askForView`, which is also how a node says that something has changed. */
   viewFor(address: string): View | null {
+    this.hurry();
     if (this.isInTouch) return this.view;
     this.#callers.add(address);
     return null;
@@ -114,6 +126,10 @@ export class Member<Served extends Service> {
     if (!this.#isLeaving) this.#takeShare(heldIds, sentMs - this.#inTouchSinceMs >= LEASE_MS);
   }
 
+  #nudgeOthers(): void {
+    for (const { address } of this.others()) this.#parts.askForView(address).catch(() => {});
+  }
+
   #loseTouch(reason: string): void {
     if (!this.isInTouch) return;
     this.#inTouchSinceMs = undefined;
@@ -123,8 +139,7 @@ export class Member<Served extends Service> {
   /** While no node can reach the database none can take over, so clients are kept, and carry on when it is back. */
   async #consultOthers(): Promise<void> {
     const claimed = this.#claimed();
-    const others = this.view.nodes.filter(({ id, isLive }) => isLive && id !== this.nodeId);
-    const addresses = [...new Set([...others.map(({ address }) => address), ...this.#callers])];
+    const addresses = [...new Set([...this.others().map(({ address }) => address), ...this.#callers])];
     const answers = await Promise.all(addresses.map((address) => this.#parts.askForView(address).catch(() => {})));
     if (this.isInTouch) return;
     const view = answers.find((answer) => answer);
@@ -164,7 +179,7 @@ export class Member<Served extends Service> {
     const silent = this.view.nodes.find(({ id, isLive }) => id === shard.holder && !isLive);
     // If it is only cut off from the database, this tells it whom to ask.
     if (silent) this.#parts.askForView(silent.address).catch(() => {});
-    const holding = new Holding({ ...this.#parts, nodeId: this.nodeId }, shard);
+    const holding = new Holding({ ...this.#parts, nodeId: this.nodeId, onMoved: () => this.#nudgeOthers() }, shard);
     this.holdings.set(shard.id, holding);
     void holding.ended.then(() => this.holdings.delete(shard.id));
   }

@@ -68,6 +68,10 @@ export class NodeLink {
     };
   }
 
+  offers(name: string): boolean {
+    return this.#handlers.has(`/${name}`);
+  }
+
   /** Resolves to a paused stream of bytes, if the other node takes it. */
   openStream(address: string, query: URLSearchParams, signal: AbortSignal): Promise<Duplex> {
     return new Promise((resolve, reject) => {
@@ -105,9 +109,10 @@ export class NodeLink {
   }
 
   async #answer(question: IncomingMessage, answer: ServerResponse): Promise<void> {
+    const handler = this.#handlers.get(question.url);
+    // This node is still starting.
+    if (handler === undefined) return void answer.writeHead(503).end();
     try {
-      const handler = this.#handlers.get(question.url);
-      if (handler === undefined) throw new Error(`nothing answers ${question.url} here yet`);
       answer.end(serialize(await handler(deserialize(await buffer(question)) as never)));
     } catch (error) {
       this.#logger.error({ err: error }, "cannot answer another node");

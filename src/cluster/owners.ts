@@ -53,9 +53,18 @@ export class Owners<Served extends Service> {
     return [...this.#member.holdings.values()].find((holding) => holding.tenure?.id === tenure)?.served;
   }
 
-  /** Calls back when another claim has ended the owner's tenure, until the returned function is called. */
-  whenReplaced({ tenure }: Owner, callback: () => void): () => void {
-    return this.#member.watch(() => this.#member.view.shards.some((shard) => shard.tenure === tenure) || callback());
+  servedShardIds(): number[] {
+    return [...this.#member.holdings].flatMap(([id, { served }]) => (served ? id : []));
+  }
+
+  /** Another claim has ended the owner's tenure. */
+  isReplaced({ tenure }: Owner): boolean {
+    return !this.#member.view.shards.some((shard) => shard.tenure === tenure);
+  }
+
+  /** Calls back once it is replaced, until the returned function is called. */
+  whenReplaced(owner: Owner, callback: () => void): () => void {
+    return this.#member.watch(() => this.isReplaced(owner) && callback());
   }
 
   #ownerOf(shardId: number): Owner | undefined {

@@ -1,5 +1,7 @@
 import type { Duplex } from "node:stream";
 import type { Directory } from "../broker/access/directory.ts";
+import type { Limits } from "../broker/limits.ts";
+import type { Logger } from "../broker/logger.ts";
 import { AmqpError } from "../message/errors.ts";
 import type { Peer } from "../protocols/transport/host.ts";
 import { Greeting } from "./greeting.ts";
@@ -19,8 +21,9 @@ export interface ReceptionParts {
   readonly directory: Directory;
   readonly owners: Owners<Service & Acceptor>;
   readonly link: NodeLink;
-  /** How long a client waits for a shard that has no owner. */
-  readonly patienceMs: number;
+  /** A client waits for a shard that has no owner as long as it may take over its handshake. */
+  readonly limits: Pick<Limits, "handshakeMs" | "connections">;
+  readonly logger: Logger;
 }
 
 function resumeWith(acceptor: Acceptor, socket: Duplex, peer: Peer): void {
@@ -39,7 +42,7 @@ function refuseAsDown(vhost: string): never {
  */
 export class Reception implements Acceptor {
   readonly #parts: ReceptionParts;
-  /** Clients that are waiting for an owner or passed through to one. */
+  /** Every client that has connected to this node, wherever it is served. */
   readonly #sockets = new Set<Duplex>();
 
   constructor(parts: ReceptionParts) {
@@ -51,6 +54,14 @@ export class Reception implements Acceptor {
   }
 
   accept(socket: Duplex, peer: Peer): void {
+    const { limits, logger } = this.#parts;
+    if (this.#sockets.size >= limits.connections) {
+      logger.warn({ limit: limits.connections }, "connection limit reached");
+      socket.destroy();
+      return;
+    }
+    this.#sockets.add(socket);
+    socket.on("close", () => this.#sockets.delete(socket));
     const greeting = new Greeting(socket);
     const refer = (name: string): boolean => {
       const vhost = this.#parts.directory.records.get("vhost", name);
@@ -66,14 +77,10 @@ export class Reception implements Acceptor {
 
   async #lead(socket: Duplex, peer: Peer, shardId: number): Promise<void> {
     if (socket.destroyed) return;
-    const { owners, lobby, patienceMs } = this.#parts;
+    const { owners, lobby, limits } = this.#parts;
     const waiting = new AbortController();
-    const timer = setTimeout(() => waiting.abort(), patienceMs);
-    this.#sockets.add(socket);
-    socket.on("close", () => {
-      this.#sockets.delete(socket);
-      waiting.abort();
-    });
+    const timer = setTimeout(() => waiting.abort(), limits.handshakeMs);
+    socket.on("close", () => waiting.abort());
     try {
       await owners.reach(shardId, waiting.signal, {
         here: (served) => resumeWith(served, socket, peer),

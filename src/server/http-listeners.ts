@@ -27,6 +27,7 @@ export async function listenForHttp(
   const { settings, lifecycle } = context;
   const node = new LocalNode(context, serving, tls);
   const api = new HttpServer(node, settings);
+  if (node.cluster) await api.load();
 
   const serve = (server: Server, purpose: string, port: number): Promise<number> => {
     api.serve(server);

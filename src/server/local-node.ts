@@ -6,7 +6,7 @@ import type { Logger } from "../broker/logger.ts";
 import type { Session } from "../broker/session.ts";
 import { Statistics } from "../broker/stats/statistics.ts";
 import type { VirtualHost } from "../broker/virtual-host.ts";
-import type { Listener, ManagedNode } from "../protocols/http/managed-node.ts";
+import { type Listener, type ManagedNode, nodeNameOf } from "../protocols/http/managed-node.ts";
 import type { ServerContext } from "./context.ts";
 import type { Serving } from "./serving.ts";
 import type { RunningShard } from "./start-shard.ts";
@@ -16,7 +16,8 @@ import { VERSION } from "./version.ts";
 
 /** This process as the HTTP API sees it, over whichever shards it serves at the moment. */
 export class LocalNode implements ManagedNode {
-  readonly name = `leveret@${hostname()}`;
+  readonly name: string;
+  readonly cluster: ManagedNode["cluster"];
   readonly version = VERSION;
   readonly clock: Clock;
   readonly logger: Logger;
@@ -31,6 +32,8 @@ export class LocalNode implements ManagedNode {
 
   constructor({ clock, logger, settings, lifecycle }: ServerContext, serving: Serving, tls: Tls | undefined) {
     const [{ broker }] = serving.shards();
+    this.name = nodeNameOf(settings.advertise ?? hostname());
+    this.cluster = serving.cluster;
     this.clock = clock;
     this.logger = logger;
     this.limits = settings.limits;

@@ -41,7 +41,8 @@ async function startParts(context: ServerContext): Promise<RunningBroker> {
   const serving = await startServing(context);
   const [shard] = serving.shards();
   const clientPorts = await listenForClients(context, tls, serving.accept);
-  const hasHttp = (settings.httpPort ?? settings.tls.httpPort) !== undefined;
+  // A node without a port for the API still answers for its virtual hosts when another node is asked.
+  const hasHttp = (settings.httpPort ?? settings.tls.httpPort ?? serving.cluster) !== undefined;
   const httpPorts = hasHttp
     ? await (await import("./http-listeners.ts")).listenForHttp(context, tls, serving, clientPorts)
     : undefined;

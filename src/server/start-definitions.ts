@@ -1,6 +1,7 @@
 import { readFile } from "node:fs/promises";
 import { GUEST } from "../broker/access/authenticator.ts";
 import type { Broker } from "../broker/broker.ts";
+import type { Cluster } from "../broker/cluster.ts";
 import { importDefinitions } from "../broker/definitions-file/import.ts";
 import { readDefinitions } from "../broker/definitions-file/read.ts";
 import type { Settings } from "./settings/schema.ts";
@@ -10,7 +11,7 @@ import { SettingError } from "./settings/setting.ts";
 export interface StartDefinitions {
   /** They bring their own administrator, so a broker that keeps its data should not get `guest` as well. */
   readonly replacesGuest: boolean;
-  loadInto(broker: Broker): Promise<void>;
+  loadInto(broker: Broker, cluster?: Cluster): Promise<void>;
 }
 
 /** Reads them before anything is opened, so that a file of the wrong form leaves no data folder behind. */
@@ -25,8 +26,16 @@ export async function readStartDefinitions(source: string | object, settings: Se
   const wouldMakeGuest = settings.defaultUser === GUEST && settings.defaultPassword === GUEST && !settings.inMemory;
   return {
     replacesGuest: wouldMakeGuest && definitions.users.some(({ tags }) => tags.includes("administrator")),
-    async loadInto({ clock, directory, limits, exchangeTypes, logger, vhosts }) {
-      const target = { clock, directory, limits, exchangeTypes, logger, vhost: (name: string) => vhosts.get(name) };
+    async loadInto({ clock, directory, limits, exchangeTypes, logger, vhosts }, cluster) {
+      const target = {
+        clock,
+        directory,
+        limits,
+        exchangeTypes,
+        logger,
+        cluster,
+        vhost: (name: string) => vhosts.get(name),
+      };
       // A queue that was changed since the last start must not keep the broker down.
       await importDefinitions(target, definitions, { keepsConflicts: true }).catch(explain);
     },

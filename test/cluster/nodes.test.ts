@@ -1,10 +1,12 @@
 import { randomBytes } from "node:crypto";
 import { once } from "node:events";
-import { connect as connectAmqplib } from "amqplib";
+import { connect as connectAmqplib, credentials } from "amqplib";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { SILENT_LOGGER } from "../../src/broker/logger.ts";
+import { connect as connectNative } from "../../src/client/index.ts";
 import { NodeLink } from "../../src/cluster/node-link.ts";
 import { connect, openChannel, openConfirmChannel } from "../support/broker.ts";
+import { newAuthority, writePems } from "../tls/certificates.ts";
 import { newDatabase, ownServer } from "./support/databases.ts";
 import { holders, startNode, startPair } from "./support/nodes.ts";
 import { sql } from "./support/postgres-server.ts";
@@ -37,6 +39,49 @@ describe("a client of any node", () => {
     const [first, second, ...rest] = await takeAll(owner);
     expect([String(first.content), second.content.equals(large), rest]).toEqual(["one", true, []]);
     expect(textsOf(await takeAll(await connect(entry, "/other")))).toEqual(["elsewhere"]);
+  });
+
+  test.each(["leveret", "ws"])("may use the native protocol (%s), and rides out a hand-over", async (scheme) => {
+    const { owner, entry } = await startPair(await newDatabase());
+    const urlOf = (path: string) => `${scheme}://127.0.0.1:${scheme === "ws" ? entry.httpPort : entry.port}${path}`;
+    const large = "x".repeat(3_000_000);
+    await using passed = await connectNative(urlOf("/"));
+    await using local = await connectNative(urlOf("/other"));
+    const channels = [await passed.createChannel(), await local.createChannel()];
+    for (const channel of channels) {
+      await channel.queueDeclare("orders", { durable: true });
+      await channel.basicPublish("", "orders", large, { persistent: true });
+    }
+    await owner.close();
+    await expect.poll(() => entry.api.get("connections/username/guest")).toHaveLength(2);
+    for (const channel of channels) await channel.basicPublish("", "orders", "after", { persistent: true });
+    for (const path of ["/%2F", "/other"]) {
+      const texts = textsOf(await takeAll(await connect(entry, path)));
+      expect(texts.map((text) => (text === large ? "large" : text))).toEqual(["large", "after"]);
+    }
+  });
+
+  test("is known to the owner by its own address and certificate", async () => {
+    const authority = await newAuthority();
+    const { ca } = authority;
+    const tls = writePems({ ...(await authority.server()), ca });
+    const { owner, entry } = await startPair(await newDatabase(), { tls });
+    await owner.api.put("users/billing", { password_hash: "", tags: "" });
+    await owner.api.put("permissions/%2F/billing", { configure: "", write: "", read: "" });
+    const identity = { ca, ...(await authority.client("CN=billing")), credentials: credentials.external() };
+    const connection = await connectAmqplib(`amqps://127.0.0.1:${entry.tlsPort}`, identity);
+    const { localPort } = connection.connection.stream;
+    expect(await owner.api.get("connections")).toMatchObject([
+      { node: `leveret@${owner.advertise}`, user: "billing", ssl: true, peer_port: localPort, port: entry.tlsPort },
+    ]);
+    await connection.close();
+  });
+
+  test("counts toward the connection limit of the node that it came to", async () => {
+    const { entry } = await startPair(await newDatabase(), { limits: { connections: 2 } });
+    await connect(entry);
+    await connect(entry, "/other");
+    await expect(connect(entry)).rejects.toThrow();
   });
 
   test("is refused as by a single broker", async () => {

@@ -94,6 +94,11 @@ export class Directory {
     });
   }
 
+  /** Runs `change` as `edit` would, and commits nothing. */
+  rehearse<Result>(change: (edit: Edit) => Promise<Result>): Promise<Result> {
+    return this.#inTurn(() => change(new Edit(this.#tables, this.patterns)));
+  }
+
   /** Takes in changes that were made elsewhere. */
   refresh(): Promise<void> {
     return this.#inTurn(() => this.#reload());

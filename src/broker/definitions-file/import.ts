@@ -1,18 +1,26 @@
 import type { Edit } from "../access/edit.ts";
-import type { Vhost } from "../access/entries.ts";
+import type { Cluster } from "../cluster.ts";
 import { Pacer } from "../pacer.ts";
 import type { Services } from "../services.ts";
 import type { VirtualHost } from "../virtual-host.ts";
-import { DirectoryImport, vhostOf } from "./import-directory.ts";
-import { placeOf, Report, reasonOf } from "./report.ts";
+import { DirectoryImport } from "./import-directory.ts";
+import { Report } from "./report.ts";
 import { type Definitions, SECTIONS } from "./schema.ts";
-import { TopologyPlan } from "./topology-plan.ts";
+import {
+  assertNoProblems,
+  type Findings,
+  planTopology,
+  type TopologyJob,
+  type TopologyTarget,
+  topologyJobsOf,
+} from "./topology-jobs.ts";
+import type { TopologyPlan } from "./topology-plan.ts";
 
 const VHOST_SECTIONS = ["parameters", "policies", "exchanges", "queues", "bindings"] as const;
 const BROKER_SECTIONS = ["users", "vhosts", "permissions", "topic_permissions", "global_parameters"] as const;
 
-export interface ImportTarget extends Pick<Services, "clock" | "directory" | "limits" | "exchangeTypes" | "logger"> {
-  vhost(name: string): VirtualHost | undefined;
+export interface ImportTarget extends TopologyTarget, Pick<Services, "directory" | "logger"> {
+  readonly cluster?: Cluster | undefined;
 }
 
 export interface ImportOptions {
@@ -47,36 +55,56 @@ function warnOfUnknownSections(file: Definitions, report: Report): void {
   }
 }
 
-async function planTopology(
-  file: Definitions,
-  edit: Edit,
-  report: Report,
-  pacer: Pacer,
-  newPlan: (vhost: Vhost) => TopologyPlan,
-): Promise<Map<string, TopologyPlan>> {
-  const plans = new Map<string, TopologyPlan>();
-  const each = async <Entry extends { vhost?: string | undefined; name?: string }>(
-    section: string,
-    entries: readonly Entry[],
-    add: (plan: TopologyPlan, place: string, entry: Entry) => void,
-  ): Promise<void> => {
-    for (const [index, entry] of entries.entries()) {
-      if (pacer.isDue) await pacer.pause();
-      const place = placeOf(section, index, entry.name);
-      try {
-        const vhost = vhostOf(edit, entry);
-        const plan = plans.get(vhost) ?? newPlan(edit.get("vhost", vhost) as Vhost);
-        plans.set(vhost, plan);
-        add(plan, place, entry);
-      } catch (error) {
-        report.refuse(place, reasonOf(error));
-      }
-    }
+/** Puts the directory's part of the file into an edit, and returns the rest. */
+type Stage = (edit: Edit) => Promise<{ jobs: TopologyJob[]; report: Report }>;
+
+async function importHere(target: ImportTarget, stage: Stage): Promise<ImportResult> {
+  const { plans, report } = await target.directory.edit(async (edit) => {
+    const { jobs, report } = await stage(edit);
+    const plans = new Map<string, TopologyPlan>();
+    for (const job of jobs) plans.set(job.settings.name, await planTopology(target, job, report));
+    assertNoProblems([report]);
+    return { plans, report };
+  });
+  // Without a pause, so that it is one batch of the journal, and no new policy dead-letters to what is not there yet.
+  const vhosts: VirtualHost[] = [];
+  for (const [name, plan] of plans) {
+    const vhost = target.vhost(name);
+    if (vhost) {
+      plan.apply(vhost);
+      vhosts.push(vhost);
+    } else report.warn(`vhost '${name}'`, "it is not served here, so its exchanges, queues and bindings were left out");
+  }
+  return { warnings: report.warnings, vhosts };
+}
+
+/** Other nodes are asked outside any edit, because to answer they may have to wait for an edit of their own. */
+async function importAcross(cluster: Cluster, target: ImportTarget, stage: Stage): Promise<ImportResult> {
+  const { directory } = target;
+  const isNew = ({ settings }: TopologyJob): boolean => directory.records.get("vhost", settings.name) === undefined;
+  const run = (jobs: readonly TopologyJob[], isTrial: boolean): Promise<Findings[]> =>
+    Promise.all(jobs.map((job) => cluster.runTopologyJob(job, isTrial)));
+
+  const trial = await directory.rehearse(stage);
+  const existing = trial.jobs.filter((job) => !isNew(job));
+  for (const job of trial.jobs.filter(isNew)) await planTopology(target, job, trial.report);
+  assertNoProblems([trial.report, ...(await run(existing, true))]);
+
+  // Before the directory, so that no new policy dead-letters to what is not there yet.
+  const early = await run(existing, false);
+  const { jobs, report } = await directory.edit(async (edit) => {
+    const staged = await stage(edit);
+    assertNoProblems([staged.report]);
+    return staged;
+  });
+  const done = new Set(existing.map(({ settings }) => settings.id));
+  const remaining = jobs.filter(({ settings }) => !done.has(settings.id));
+  const leftOut = (problem: string): string => `${problem}; a change made during the import left it out`;
+  const findings = [report, ...early, ...(await run(remaining, false))];
+  return {
+    warnings: findings.flatMap(({ warnings, problems }) => [...warnings, ...problems.map(leftOut)]),
+    vhosts: [],
   };
-  await each("exchanges", file.exchanges, (plan, place, exchange) => plan.addExchange(place, exchange));
-  await each("queues", file.queues, (plan, place, queue) => plan.addQueue(place, queue));
-  await each("bindings", file.bindings, (plan, place, binding) => plan.addBinding(place, binding));
-  return plans;
 }
 
 /**
@@ -88,31 +116,16 @@ export async function importDefinitions(
   definitions: Definitions,
   { vhost: onlyVhost, keepsConflicts = false }: ImportOptions = {},
 ): Promise<ImportResult> {
-  const { directory, limits, exchangeTypes, logger } = target;
-  const { plans, report } = await directory.edit(async (edit) => {
+  const stage: Stage = async (edit) => {
     const report = new Report();
     warnOfUnknownSections(definitions, report);
     const file = onlyVhost === undefined ? definitions : narrowTo(onlyVhost, definitions, report);
-    const pacer = new Pacer(target.clock);
-    await new DirectoryImport(file, edit, report, pacer).run();
-    const plans = await planTopology(file, edit, report, pacer, (settings) => {
-      const live = target.vhost(settings.name);
-      return new TopologyPlan({ limits, exchangeTypes, settings, live, report, keepsConflicts });
-    });
-    report.assertClean();
-    return { plans, report };
-  });
-
-  // Without a pause, so that it is one batch of the journal, and no new policy dead-letters to what is not there yet.
-  const vhosts: VirtualHost[] = [];
-  for (const [name, plan] of plans) {
-    const vhost = target.vhost(name);
-    if (vhost) {
-      plan.apply(vhost);
-      vhosts.push(vhost);
-    } else report.warn(`vhost '${name}'`, "it is not served here, so its exchanges, queues and bindings were left out");
-  }
+    await new DirectoryImport(file, edit, report, new Pacer(target.clock)).run();
+    return { jobs: topologyJobsOf(file, edit, report, keepsConflicts), report };
+  };
+  const { cluster, directory, logger } = target;
+  const result = await (cluster ? importAcross(cluster, target, stage) : importHere(target, stage));
   for (const { name } of directory.records.list("vhost")) await target.vhost(name)?.policiesApplied;
-  for (const warning of report.warnings) logger.warn({ detail: warning }, "part of the definitions has no effect");
-  return { warnings: report.warnings, vhosts };
+  for (const warning of result.warnings) logger.warn({ detail: warning }, "part of the definitions has no effect");
+  return result;
 }

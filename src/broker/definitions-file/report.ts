@@ -36,8 +36,4 @@ export class Report {
   warn(place: string, warning: string): void {
     this.warnings.push(`${place}: ${warning}`);
   }
-
-  assertClean(): void {
-    if (this.problems.length > 0) throw new DefinitionsError(this.problems);
-  }
 }

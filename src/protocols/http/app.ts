@@ -4,6 +4,7 @@ import { type Context, Hono } from "hono";
 import { cors } from "hono/cors";
 import { auth } from "hono/utils/basic-auth";
 import { BODY_MAX_BYTES, readJson, readUpload } from "./body.ts";
+import { ClusterApi } from "./cluster/cluster-api.ts";
 import { consoleFile } from "./console-files.ts";
 import { HttpError, notFound, refusalOf } from "./errors.ts";
 import type { HttpOptions } from "./http-server.ts";
@@ -11,7 +12,7 @@ import { authorize, logIn } from "./login.ts";
 import { LoginCookies } from "./login-cookies.ts";
 import type { ManagedNode } from "./managed-node.ts";
 import { isListedOrigin, type Screening, screenRequest } from "./request-guard.ts";
-import type { Route } from "./route.ts";
+import { type Call, type Route, responseOf } from "./route.ts";
 import { ROUTES } from "./routes/index.ts";
 
 type Env = { Bindings: HttpBindings; Variables: { peer: Screening["peer"] } };
@@ -35,24 +36,16 @@ async function admit(node: ManagedNode, cookies: LoginCookies, route: Route, con
     return { user, privileges: authorize(node, user, route.needs), body };
   }
   const given = auth(context.req.raw);
-  const remembered = given ? undefined : cookies.userOf(context.req.raw, peer.isLoopback);
+  const remembered = given ? undefined : await cookies.userOf(context.req.raw, peer.isLoopback);
   const user = remembered ?? (await logIn(node, given ?? route.anonymousAs?.(peer), peer));
   return { user, privileges: authorize(node, user, route.needs), body: await readBody() };
 }
 
-async function answer(
-  node: ManagedNode,
-  cookies: LoginCookies,
-  route: Route,
-  context: Context<Env>,
-): Promise<Response> {
+async function callOf(node: ManagedNode, cookies: LoginCookies, route: Route, context: Context<Env>): Promise<Call> {
   const request = context.req.raw;
   const { user, privileges, body } = await admit(node, cookies, route, context);
   const query = new URL(request.url).searchParams;
-  const params = context.req.param();
-  const result = await route.handle({ node, user, privileges, params, query, body, request, cookies });
-  if (result instanceof Response) return result;
-  return result === undefined ? new Response(null, { status: 204 }) : Response.json(result);
+  return { node, user, privileges, params: context.req.param(), query, body, request, cookies };
 }
 
 function refuse(node: ManagedNode, error: unknown, { req }: Context<Env>): Response {
@@ -69,6 +62,7 @@ function refuse(node: ManagedNode, error: unknown, { req }: Context<Env>): Respo
 export function createApp(node: ManagedNode, { allowedOrigins }: HttpOptions): RequestListener {
   const app = new Hono<Env>({ getPath: (_request, options) => pathOf(options?.env?.incoming.url ?? "/") });
   const cookies = new LoginCookies(node);
+  const cluster = node.cluster && new ClusterApi(node.cluster, ROUTES, { node, cookies });
   app.use((context, next) => {
     const { incoming, outgoing } = context.env;
     const { refusal, peer } = screenRequest(incoming, allowedOrigins);
@@ -84,7 +78,12 @@ export function createApp(node: ManagedNode, { allowedOrigins }: HttpOptions): R
 
   app.get("/", () => consoleFile("index.html"));
   app.get("/console/:name", (context) => consoleFile(context.req.param("name")));
-  for (const route of ROUTES) app.on(route.method, route.path, (context) => answer(node, cookies, route, context));
+  for (const route of ROUTES) {
+    app.on(route.method, route.path, async (context) => {
+      const call = await callOf(node, cookies, route, context);
+      return cluster ? cluster.answer(route, call) : responseOf(await route.handle(call));
+    });
+  }
   for (const [path, routes] of methodsByPath()) {
     app.all(path, () => new Response(null, { status: 405, headers: { allow: routes.join(", ") } }));
   }

@@ -1,3 +1,4 @@
+import { UnservedError } from "../../broker/cluster.ts";
 import { AmqpError } from "../../message/errors.ts";
 
 /** A refusal, answered as RabbitMQ does: `{ error, reason }`. */
@@ -47,6 +48,7 @@ export function found<Thing>(thing: Thing | undefined): Thing {
 /** Undefined for an error that is a bug. */
 export function refusalOf(error: unknown): HttpError | undefined {
   if (error instanceof HttpError) return error;
+  if (error instanceof UnservedError) return unavailable(error.message);
   if (!(error instanceof AmqpError)) return undefined;
   if (error.reply.code === 404) return new HttpError(404, "not_found", error.detail);
   return error.reply.code === 403 || error.reply.code === 530 ? notAuthorised(error.detail) : badRequest(error.detail);

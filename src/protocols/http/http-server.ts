@@ -25,6 +25,12 @@ export class HttpServer {
     });
   }
 
+  /** A node of a cluster calls it at the start, since other nodes may be the first to ask. */
+  load(): Promise<RequestListener> {
+    this.#app ??= import("./app.ts").then(({ createApp }) => createApp(this.#node, this.#options));
+    return this.#app;
+  }
+
   #answerHealth(response: ServerResponse): void {
     const reason = this.#node.alarm;
     const body = reason === undefined ? { status: "ok" } : { status: "failed", reason };
@@ -34,8 +40,7 @@ export class HttpServer {
 
   async #pass(request: IncomingMessage, response: ServerResponse): Promise<void> {
     try {
-      this.#app ??= import("./app.ts").then(({ createApp }) => createApp(this.#node, this.#options));
-      await (await this.#app)(request, response);
+      await (await this.load())(request, response);
     } catch (error) {
       this.#node.logger.error({ err: error }, "cannot serve an HTTP request");
       response.destroy();

@@ -2,7 +2,7 @@ import { Pacer } from "../../broker/pacer.ts";
 import { HttpError } from "./errors.ts";
 import type { Call } from "./route.ts";
 
-const PAGE_SIZE = { usual: 100, max: 500 } as const;
+export const PAGE_SIZE = { usual: 100, max: 500 } as const;
 const COLUMN_MAX_DEPTH = 16;
 const PIECE_CHARACTERS = 64 * 1024;
 

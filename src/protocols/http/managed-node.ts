@@ -1,6 +1,7 @@
 import type { Directory } from "../../broker/access/directory.ts";
 import type { User } from "../../broker/access/entries.ts";
 import type { Clock } from "../../broker/clock.ts";
+import type { Cluster } from "../../broker/cluster.ts";
 import type { Limits } from "../../broker/limits.ts";
 import type { Logger } from "../../broker/logger.ts";
 import type { ExchangeType } from "../../broker/routing/router.ts";
@@ -14,6 +15,11 @@ export interface Listener {
   readonly host: string;
   readonly port: number;
   readonly isTls: boolean;
+}
+
+/** `place` is the advertised address in a cluster, and otherwise the host's name. */
+export function nodeNameOf(place: string): string {
+  return `leveret@${place}`;
 }
 
 /** All that the HTTP API knows of the process it manages. Its virtual hosts may belong to several brokers. */
@@ -34,6 +40,8 @@ export interface ManagedNode {
   readonly certificateExpiresMs: number | undefined;
   /** Why publishers are blocked, if they are. */
   readonly alarm: string | undefined;
+  /** Undefined for a broker that runs alone. */
+  readonly cluster: Cluster | undefined;
   vhost(name: string): VirtualHost | undefined;
   vhosts(): Iterable<VirtualHost>;
   openSession(vhostName: string, user: User): Session;

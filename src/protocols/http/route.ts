@@ -56,6 +56,12 @@ export function route<const Path extends string, Body = undefined>(definition: R
   return definition as Route;
 }
 
+/** What a route's `handle` has returned, as a response. */
+export function responseOf(result: unknown): Response {
+  if (result instanceof Response) return result;
+  return result === undefined ? new Response(null, { status: 204 }) : Response.json(result);
+}
+
 /** The answer to a PUT: 201 if it made something, 204 if that was there already. */
 export function created(isNew: boolean): Response {
   return new Response(null, { status: isNew ? 201 : 204 });

@@ -1,6 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { seedDirectory } from "../../broker/access/first-start.ts";
 import type { Logger } from "../../broker/logger.ts";
+import { Desk } from "../../cluster/desk.ts";
 import type { Service } from "../../cluster/holding.ts";
 import { applicationNameOf, Lease } from "../../cluster/leases.ts";
 import { Member } from "../../cluster/member.ts";
@@ -17,8 +18,9 @@ import type { Serving } from "../serving.ts";
 import type { StartDefinitions } from "../start-definitions.ts";
 import { startShard } from "../start-shard.ts";
 import { type HeldShard, startHeldShard } from "./held-shard.ts";
+import { managedCluster } from "./managed-cluster.ts";
 import { openDatabase, openPool } from "./open-database.ts";
-import { openSharedDirectory } from "./shared-directory.ts";
+import { SharedDirectory } from "./shared-directory.ts";
 
 const VIEW_DEADLINE_MS = 1000;
 
@@ -58,7 +60,8 @@ export async function startNode(context: ServerContext, options: NodeOptions): P
   const leaseDatabase = openPool(lifecycle, { url, applicationName, connectionsMax: 1, isDurable: false });
   const vacuum = new Vacuum(database, logger);
   lifecycle.onStop(() => vacuum.stop());
-  const { directory, follow } = await openSharedDirectory(database, logger);
+  const copy = await SharedDirectory.open(database, logger);
+  const { directory } = copy;
   await seedDirectory(directory, { ...settings, withoutUser: definitions?.replacesGuest });
 
   const link = new NodeLink(linkKey, logger);
@@ -74,23 +77,26 @@ export async function startNode(context: ServerContext, options: NodeOptions): P
       return startHeldShard(context, tenure, { directory, vacuum, isCutOff });
     },
   });
-  follow(member);
+  copy.follow(member);
   reportStandby(member, logger);
 
   const role = { holds: () => false, isCutOff: () => member.hasJoined && !member.isInTouch };
   const lobby = await startShard(context, memoryBackend(), directory, role);
   const owners = new Owners(member);
-  const patienceMs = settings.limits.handshakeMs;
-  const reception = new Reception({ lobby: lobby.connections, directory, owners, link, patienceMs });
+  const { limits } = settings;
+  const reception = new Reception({ lobby: lobby.connections, directory, owners, link, limits, logger });
   lifecycle.onStop(() => reception.close());
+  const shards: Serving["shards"] = () => [
+    lobby,
+    ...[...member.holdings.values()].flatMap(({ served }) => served ?? []),
+  ];
+  const desk = new Desk({ member, owners, link, copy });
+  lifecycle.onStop(() => desk.close());
+  const cluster = managedCluster(desk, copy, member, shards);
   await listenForNodes(context, link, address);
   await member.join();
   lifecycle.onStop(() => member.leave());
-  await definitions?.loadInto(lobby.broker);
+  await definitions?.loadInto(lobby.broker, cluster);
 
-  return {
-    directory,
-    shards: () => [lobby, ...[...member.holdings.values()].flatMap(({ served }) => served ?? [])],
-    accept: (socket, peer) => reception.accept(socket, peer),
-  };
+  return { directory, cluster, shards, accept: (socket, peer) => reception.accept(socket, peer) };
 }

@@ -1,5 +1,6 @@
 import { expect, onTestFinished } from "vitest";
 import { type BrokerOptions, startBroker } from "../../../src/index.ts";
+import { basic, clientOf } from "../../http/api.ts";
 import { freePort, sql } from "./postgres-server.ts";
 
 /** A node in this process, which is closed when the test ends. */
@@ -7,7 +8,7 @@ export async function startNode(postgres: string, options: BrokerOptions = {}) {
   const advertise = options.advertise ?? `127.0.0.1:${await freePort()}`;
   const node = await startBroker({ postgres, advertise, httpPort: 0, ...options });
   onTestFinished(() => node.close());
-  return { ...node, advertise };
+  return { ...node, advertise, api: clientOf(node.httpPort, basic("guest")) };
 }
 
 /** The address of each shard's holder, in the order of the shards. */

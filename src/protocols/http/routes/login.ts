@@ -23,6 +23,6 @@ export const LOGIN_ROUTES: readonly Route[] = [
     path: "/api/logout",
     summary: "End the login that the cookie stands for",
     needs: "management",
-    handle: ({ cookies, request }) => withCookie(cookies.revoke(request)),
+    handle: async ({ cookies, request }) => withCookie(await cookies.revoke(request)),
   }),
 ];

@@ -79,6 +79,19 @@ test("commands reach a broker over HTTPS, with a client certificate", async () =
   expect(await run(["consume", "absent", ...words.slice(1), "--ca", tls.ca])).toMatchObject({ code: 5 });
 });
 
+test("beside a broker that speaks only TLS, commands trust its own certificate and no other", async () => {
+  const authority = await newAuthority();
+  const tls = writePems(await authority.server());
+  const { broker } = await managedBroker({ tls: { ...tls, httpPort: 0, only: true } });
+  const beside = (cert) => ({
+    env: { LEVERET_TLS_ONLY: "true", LEVERET_TLS_HTTP_PORT: String(broker.httpsPort), LEVERET_TLS_CERT: cert },
+  });
+  expect(await runCommand(["ping"], beside(tls.cert))).toMatchObject({ code: 0 });
+  expect(await runCommand(["consume", "absent"], beside(tls.cert))).toMatchObject({ code: 5 });
+  const sibling = writePems({ cert: (await authority.server()).cert + authority.ca });
+  expect(await runCommand(["ping"], beside(sibling.cert))).toMatchObject({ code: 3 });
+});
+
 test("serve takes a file, RabbitMQ's variables and definitions, and commands beside it need no options", async () => {
   const folder = tempFolder();
   const queues = [{ vhost: "shop", name: "café", durable: true, auto_delete: false, arguments: {} }];

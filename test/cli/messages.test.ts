@@ -118,6 +118,12 @@ test("consume --follow waits for messages, and removes none that it cannot write
   expect(bodiesOf(await takeAll(channel, "q"))).toEqual(["second"]);
 });
 
+test("consume does not pass a paused queue off as empty", async () => {
+  const { ok, run } = await withQueue(["held"]);
+  await ok("queues pause q");
+  expect(await run("consume q")).toMatchObject({ code: 1, stdout: "", stderr: expect.stringContaining("is paused") });
+});
+
 test("consume leaves a stream alone", async () => {
   const { run } = await withQueue(["kept"], { arguments: { "x-queue-type": "stream" } });
   expect(await run("consume q")).toMatchObject({

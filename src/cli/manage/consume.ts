@@ -36,20 +36,20 @@ async function handOver({ channel }: Messaging, messages: readonly Message[], ou
 async function consume(call: Call<{ count?: number; follow?: true }>, queue: string): Promise<void> {
   const { api, out, vhost } = call;
   const { count: wanted = Infinity, follow } = call.flags;
-  let answer: Promise<boolean> | undefined;
+  const place = inVhost("queue", vhost, queue);
+  let described: Promise<Queue | undefined> | undefined;
   // A user without a tag may not ask, and makes do with gets.
-  const ask = async (): Promise<boolean> => {
-    const found = await api.unless([401, 403, 404], api.get<Queue>(inVhost("queue", vhost, queue)));
-    return found?.auto_delete === false && found.consumers === 0;
-  };
-  const source = { queue, maySubscribe: () => (answer ??= ask()) };
+  const describe = (): Promise<Queue | undefined> => (described ??= api.unless([401, 403, 404], api.get<Queue>(place)));
+  const maySubscribe = (): Promise<boolean> =>
+    describe().then((found) => found?.auto_delete === false && found.consumers === 0);
   let taken = 0;
   const takeAll = async (messaging: Messaging): Promise<void> => {
     for (;;) {
-      for await (const batch of takeBatches(messaging, source, wanted - taken)) {
+      for await (const batch of takeBatches(messaging, { queue, maySubscribe }, wanted - taken)) {
         await handOver(messaging, batch, out);
         taken += batch.length;
       }
+      if (taken === 0 && !follow && (await describe())?.paused) throw new Error(`${place.label} is paused`);
       if (!follow || taken >= wanted) break;
       await sleep(POLL_MS);
     }

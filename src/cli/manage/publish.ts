@@ -44,7 +44,8 @@ function sayIfBlocked(reason: string | undefined): void {
 }
 
 async function publish({ api, out, flags, vhost }: Call<PublishFlags>, key: string, body?: string): Promise<void> {
-  const { exchange = "", header, property = {}, transient } = flags;
+  const { header, property = {}, transient } = flags;
+  const exchange = flags.exchange === "amq.default" ? "" : (flags.exchange ?? "");
   const options = { deliveryMode: transient ? 1 : 2, headers: header as Table, ...propertiesOf(property) };
   const unrouted = exchange
     ? `no queue is bound to '${exchange}' for key '${key}', so the message was dropped; 'leveret explain' says why`

@@ -1,5 +1,6 @@
 import { readFile } from "node:fs/promises";
 import { unescape as unescapeQuery } from "node:querystring";
+import type { ConnectionOptions } from "node:tls";
 import { localHostOf } from "../../server/listen.ts";
 import { CommandError, Exit } from "../exit.ts";
 import { configure } from "../serve/configuration.ts";
@@ -23,11 +24,14 @@ export interface Target {
   readonly password: string;
   /** For commands that act on one. */
   readonly vhost: string;
-  readonly tls: { readonly ca?: Buffer; readonly cert?: Buffer; readonly key?: Buffer };
+  readonly tls: { readonly ca?: Buffer; readonly cert?: Buffer; readonly key?: Buffer } & Pick<
+    ConnectionOptions,
+    "allowPartialTrustChain" | "checkServerIdentity"
+  >;
   readonly timeoutMs: number;
 }
 
-type Whereabouts = Pick<Target, "url" | "user" | "password" | "vhost">;
+type Whereabouts = Pick<Target, "url" | "user" | "password" | "vhost"> & { readonly ownCertificate?: string };
 
 function fromUrl(text: string): Whereabouts {
   const url = URL.parse(text.includes("://") ? text : `http://${text}`);
@@ -50,6 +54,20 @@ async function fromSettings(environment: NodeJS.ProcessEnv): Promise<Whereabouts
     user: settings.defaultUser,
     password: settings.defaultPassword,
     vhost: settings.defaultVhost,
+    ownCertificate: settings.tls.only ? settings.tls.cert : undefined,
+  };
+}
+
+/** A certificate seldom names the loopback address, so the broker here is known by having the one in its settings. */
+async function trustOnly(certificatePath: string): Promise<Target["tls"]> {
+  const { X509Certificate } = await import("node:crypto");
+  const ca = await readFile(certificatePath);
+  const { fingerprint256 } = new X509Certificate(ca);
+  return {
+    ca,
+    allowPartialTrustChain: true,
+    checkServerIdentity: (_, shown) =>
+      shown.fingerprint256 === fingerprint256 ? undefined : new Error(`its certificate is not ${certificatePath}`),
   };
 }
 
@@ -63,7 +81,7 @@ export async function targetOf(flags: TargetFlags, environment: NodeJS.ProcessEn
     user: flags.user || found.user,
     password: flags.password || found.password,
     vhost: flags.vhost ?? found.vhost,
-    tls: { ca, cert, key },
+    tls: { cert, key, ...(found.ownCertificate && !ca ? await trustOnly(found.ownCertificate) : { ca }) },
     timeoutMs: flags.timeout,
   };
 }

@@ -32,6 +32,8 @@ export async function serve({ log, ...settings }: ServeSettings): Promise<void> 
   // Before the start, so that a signal during recovery still ends in a clean stop.
   const signalled = new Promise<string>((stop) => {
     process.on("SIGTERM", stop).on("SIGINT", stop);
+    // With no certificates to reload, it means that the terminal was closed.
+    if (process.stderr.isTTY && !settings.tls.cert) process.on("SIGHUP", stop);
   });
   const logger = streamLogger(process.stderr, log);
   const starting = startBroker({ ...settings, logger });

@@ -1,3 +1,4 @@
+import { readFile } from "node:fs/promises";
 import { expect, test } from "vitest";
 import { connect, openConfirmChannel } from "../support/broker.ts";
 import { act, confirm, consoleLauncher, eventually, gone, openDialog, seen, submit } from "./console.ts";
@@ -92,6 +93,9 @@ test("ready, unacked and scheduled messages are shown apart, searched and paged,
   await page.getByRole("link", { name: "Unacked" }).click();
   await page.getByRole("button", { name: "(binary)" }).click();
   expect(await page.locator("pre").innerText()).toMatch(/^000000 {2}00 ff 41 +\.\.A$/);
+
+  const [download] = await Promise.all([page.waitForEvent("download"), page.getByText("Download body").click()]);
+  expect([...(await readFile(await download.path()))]).toEqual([0, 0xff, 0x41]);
 });
 
 test("the overview leads to dead letters, which tell their story and are redriven one, some and all", async () => {

@@ -129,6 +129,24 @@ describe("browsing", () => {
   });
 });
 
+test("a body is downloaded as a file whatever its type, only by a reader, and stays in its queue", async () => {
+  const { api, user } = await managedBroker();
+  await api.declare("q");
+  await api.publish("q", "<h1>é</h1>", { content_type: "text/html" });
+  const { items } = await api.get("queues/%2F/q/messages");
+  const path = `queues/%2F/q/messages/${items[0].id}/body`;
+  expect(await api.call("GET", path)).toMatchObject({
+    body: "<h1>é</h1>",
+    headers: { "content-type": "application/octet-stream", "content-disposition": "attachment" },
+  });
+  const writer = await user("writer", "management", { write: ".*" });
+  expect(await writer.status("GET", path)).toBe(await writer.status("GET", "queues/%2F/q/messages"));
+  expect(await writer.status("GET", path)).toBeGreaterThan(400);
+  expect(await api.ready("q")).toBe(1);
+  await api.delete("queues/%2F/q/contents");
+  expect(await api.status("GET", path)).toBe(404);
+});
+
 describe("deleting one message", () => {
   test("removes that one, once, unless a consumer has it", async () => {
     const { api, channel } = await withQueue(numbered(4));

@@ -3,10 +3,10 @@ import { useContext, useEffect, useRef, useState } from "preact/hooks";
 import Plot from "uplot";
 import { ThemeContext } from "../app/theme.ts";
 import { formatByteRate, formatBytes, formatCompact, formatCount, formatRate } from "../format.ts";
-import { useRange } from "./range.tsx";
 import type { Points } from "./series.ts";
 
 const HEIGHT = 150;
+const SPAN_MIN_SECONDS = 60;
 const BINARY_STEPS = Array.from({ length: 51 }, (_, power) => 2 ** power);
 const WHOLE_STEPS = Array.from({ length: 15 }, (_, power) => [1, 2, 5].map((digit) => digit * 10 ** power)).flat();
 const CLOCK = new Intl.DateTimeFormat(undefined, { timeStyle: "short", hourCycle: "h23" });
@@ -14,7 +14,7 @@ const CLOCK_WITH_SECONDS = new Intl.DateTimeFormat(undefined, { timeStyle: "medi
 
 const UNITS = {
   count: { format: formatCount, tick: formatCompact, steps: WHOLE_STEPS, axisWidth: 48 },
-  rate: { format: formatRate, tick: formatCompact, steps: WHOLE_STEPS, axisWidth: 48 },
+  rate: { format: formatRate, tick: formatCompact, steps: [0.5, ...WHOLE_STEPS], axisWidth: 48 },
   bytes: { format: formatBytes, tick: formatBytes, steps: BINARY_STEPS, axisWidth: 66 },
   byteRate: { format: formatByteRate, tick: formatBytes, steps: BINARY_STEPS, axisWidth: 66 },
 };
@@ -35,7 +35,13 @@ interface ChartProps {
   readonly lines: readonly Line[];
 }
 
-function optionsFor(element: HTMLElement, { unit, lines }: ChartProps, rangeSeconds: number): Plot.Options {
+/** As long as the history is, so that a broker that has just started does not show a sliver. */
+function spanOf(times: ArrayLike<number>): [number, number] {
+  const last = times[times.length - 1] ?? Date.now() / 1000;
+  return [Math.min(times[0] ?? last, last - SPAN_MIN_SECONDS), last];
+}
+
+function optionsFor(element: HTMLElement, { unit, lines }: ChartProps): Plot.Options {
   const style = getComputedStyle(element);
   const colour = (name: string): string => style.getPropertyValue(`--${name}`);
   const axis = { stroke: colour("muted"), font: `11px ${style.fontFamily}`, ticks: { show: false } };
@@ -47,7 +53,7 @@ function optionsFor(element: HTMLElement, { unit, lines }: ChartProps, rangeSeco
     legend: { show: false },
     cursor: { y: false, drag: { x: false, y: false } },
     scales: {
-      x: { range: (_plot, _first, last) => [(last ?? Date.now() / 1000) - rangeSeconds, last ?? Date.now() / 1000] },
+      x: { range: ({ data: [times] }) => spanOf(times) },
       y: { range: (_plot, _least, most) => [0, Math.max((most ?? 0) * 1.1, 1)] },
     },
     axes: [
@@ -55,9 +61,10 @@ function optionsFor(element: HTMLElement, { unit, lines }: ChartProps, rangeSeco
         ...axis,
         size: 26,
         space: 64,
-        incrs: [60, 120, 300, 600, 900, 1800, 3600, 7200, 14_400, 21_600, 43_200],
+        incrs: [15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 14_400, 21_600, 43_200],
         grid: { show: false },
-        values: (_plot, times) => times.map((time) => CLOCK.format(time * 1000)),
+        values: (_plot, times, _axis, _space, step) =>
+          times.map((time) => (step < 60 ? CLOCK_WITH_SECONDS : CLOCK).format(time * 1000)),
       },
       {
         ...axis,
@@ -85,7 +92,6 @@ function optionsFor(element: HTMLElement, { unit, lines }: ChartProps, rangeSeco
 export function Chart(props: ChartProps): VNode {
   const { title, note, unit, lines } = props;
   const theme = useContext(ThemeContext);
-  const { seconds } = useRange();
   const canvas = useRef<HTMLDivElement>(null);
   const plot = useRef<Plot | undefined>(undefined);
   const [pointedAt, setPointedAt] = useState<number | null>(null);
@@ -94,7 +100,7 @@ export function Chart(props: ChartProps): VNode {
   useEffect(() => {
     const element = canvas.current as HTMLDivElement;
     const hooks = { setCursor: [({ cursor }: Plot) => setPointedAt(cursor.idx ?? null)] };
-    const created = new Plot({ ...optionsFor(element, props, seconds), hooks }, data, element);
+    const created = new Plot({ ...optionsFor(element, props), hooks }, data, element);
     const resizes = new ResizeObserver(() => created.setSize({ width: element.clientWidth, height: HEIGHT }));
     resizes.observe(element);
     plot.current = created;
@@ -102,7 +108,7 @@ export function Chart(props: ChartProps): VNode {
       resizes.disconnect();
       created.destroy();
     };
-  }, [theme, seconds]);
+  }, [theme]);
   useEffect(() => plot.current?.setData(data), [lines]);
 
   const pointedTime = pointedAt === null ? undefined : data[0][pointedAt];

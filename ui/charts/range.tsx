@@ -11,7 +11,7 @@ const RANGES = {
 
 type History = "lengths" | "msg_rates" | "data_rates" | "node_stats";
 
-export const useRange = (): (typeof RANGES)[keyof typeof RANGES] => RANGES[useChoice("range", LABELS)];
+const useRange = (): (typeof RANGES)[keyof typeof RANGES] => RANGES[useChoice("range", LABELS)];
 
 /** The parameters that ask the API for samples over the chosen range. */
 export function useHistoryQuery(...histories: readonly History[]): Query {

@@ -95,11 +95,17 @@ export async function browse(queue: Queue, request: BrowseRequest): Promise<{ it
   return nextSeq < endSeq ? { items, nextSeq } : { items };
 }
 
+export async function findMessage(queue: Queue, id: string): Promise<{ seq: number; message: Message } | undefined> {
+  const seq = seqOfId(id);
+  if (seq === undefined) return undefined;
+  const message = await readMessage(queue.log, seq);
+  return message && hasId(id, seq, message) ? { seq, message } : undefined;
+}
+
 /** One that a consumer holds stays: it may be at work on it. */
 export async function removeMessage(queue: Queue, id: string): Promise<"removed" | "unacked" | "missing"> {
-  const seq = seqOfId(id);
-  const message = seq === undefined ? undefined : await readMessage(queue.log, seq);
-  if (seq === undefined || message === undefined || !hasId(id, seq, message)) return "missing";
+  const seq = (await findMessage(queue, id))?.seq;
+  if (seq === undefined) return "missing";
   const state = queue.log.stateOf(seq);
   if (state & State.settled) return "missing";
   if (state & State.out) return "unacked";

@@ -6,9 +6,10 @@ const TICK_MS = 100;
 const ORDERS_PER_SECOND = 40;
 const REGIONS = ["eu", "eu", "us", "asia"];
 const PRODUCTS = ["kettle", "lamp", "rug", "teapot", "clock"];
-/** The first order is among them, so that there is a dead letter to look at within seconds. */
-const DECLINED_EVERY = 400;
-const MISSPELT_EVERY = 1500;
+/** Faults come in bursts, the first of them at once, so that there is something to find within seconds. */
+const BURST_ORDERS = 400;
+const DECLINED = { everyOrders: 4500, oneIn: 8 };
+const MISSPELT = { everyOrders: 7000, oneIn: 15 };
 
 /** Each consumer, with how many messages it handles at once and how long each takes. Nothing reads `analytics`. */
 const WORKERS = [
@@ -24,6 +25,10 @@ function pick(choices: readonly string[]): string {
   return choices[randomInt(choices.length)] as string;
 }
 
+function isHitBy({ everyOrders, oneIn }: typeof DECLINED, orderNumber: number): boolean {
+  return orderNumber % everyOrders < BURST_ORDERS && orderNumber % oneIn === 0;
+}
+
 /** Two waves, so that some consumers fall behind and catch up again. */
 function busynessAt(seconds: number): number {
   return 1 + 0.45 * Math.sin(seconds / 14) + 0.2 * Math.sin(seconds / 4.3);
@@ -31,7 +36,7 @@ function busynessAt(seconds: number): number {
 
 async function placeOrder(channel: Channel, number: number): Promise<void> {
   const region = pick(REGIONS);
-  const card = number % DECLINED_EVERY === 0 ? "expired" : "valid";
+  const card = isHitBy(DECLINED, number) ? "expired" : "valid";
   const items = [{ product: pick(PRODUCTS), quantity: randomInt(1, 4) }];
   const body = JSON.stringify({ order: 10_000 + number, region, card, cents: randomInt(500, 20_000), items });
   const announce = (event: string): Promise<void> =>
@@ -42,7 +47,7 @@ async function placeOrder(channel: Channel, number: number): Promise<void> {
       mandatory: false,
     });
   await announce("created");
-  if (card === "valid") await announce(number % MISSPELT_EVERY === 1 ? "payed" : "paid");
+  if (card === "valid") await announce(isHitBy(MISSPELT, number) ? "payed" : "paid");
   if (number % 12 === 0) await channel.basicPublish("", "thumbnails", randomBytes(160));
 }
 

@@ -108,12 +108,17 @@ export function Bindings({ of, end }: BindingsProps): VNode {
   const path = end === "queue" ? queuePath(of, "bindings") : exchangePath(of, "bindings", end);
   const reading = useRead<Binding[]>(path, { everyMs: REFRESH_MS });
   const [title, meaningOfNone] = WORDS[end];
-  const columns: Column<Binding>[] = [
+  const hasArguments = reading.data?.some((binding) => Object.keys(binding.arguments).length > 0) ?? false;
+  const columns: (Column<Binding> | false)[] = [
     end === "source"
       ? { title: "To", kind: "text", cell: (binding) => <Destination {...binding} /> }
       : { title: "From", kind: "text", cell: ({ vhost, source }) => <ExchangeLink vhost={vhost} name={source} /> },
     { title: "Key", kind: "text", cell: ({ routing_key }) => <Key value={routing_key} /> },
-    { title: "Arguments", kind: "text", cell: (binding) => <InlineFields fields={binding.arguments} /> },
+    hasArguments && {
+      title: "Arguments",
+      kind: "text",
+      cell: (binding) => <InlineFields fields={binding.arguments} />,
+    },
     { title: "Actions", kind: "actions", cell: (binding) => <Unbind binding={binding} /> },
   ];
   return (

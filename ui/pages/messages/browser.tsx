@@ -66,6 +66,13 @@ function MessageList({ queue, state, messages }: View & { messages: readonly Mes
             isSelected={mayChange ? selected.includes(message.id) : undefined}
             onToggle={() => toggle(message.id)}
           >
+            <a
+              class="button"
+              href={`api/${queuePath(queue, "messages", message.id, "body")}`}
+              download={`message-${message.id}`}
+            >
+              Download body
+            </a>
             {mayChange && actionsFor([message.id], "this message")}
           </MessageRow>
         ))}

@@ -10,7 +10,8 @@ import { Loaded } from "../../components/states.tsx";
 import { formatCount } from "../../format.ts";
 import { CONCERN_COLUMNS, type Concern, dropConcerns, GROWTH_SECONDS, queueConcern } from "./concerns.ts";
 
-const SHOWN_MAX = 8;
+/** So that many queues with one problem do not hide another. */
+const SHOWN_OF_EACH_KIND = 4;
 /** Slower than the charts, because the broker has to look at every queue. */
 const EVERY_MS = 5000;
 const QUEUES_EXAMINED = 100;
@@ -28,6 +29,12 @@ function useTopQueues(sort: string): Reading<Page<Queue>> {
   return useRead(withQuery("queues", query), { everyMs: EVERY_MS });
 }
 
+function concernsAmong(queues: readonly Queue[], drops: readonly Unroutable[]): Concern[] {
+  const distinct = new Map(queues.map((queue) => [pathOf(queue.vhost, queue.name), queue]));
+  const concerns = [...dropConcerns(drops), ...[...distinct.values()].flatMap((queue) => queueConcern(queue) ?? [])];
+  return concerns.sort((a, b) => Number(b.tone === "danger") - Number(a.tone === "danger"));
+}
+
 function ConcernList({ concerns }: { concerns: readonly Concern[] }): VNode {
   const showsVhost = useSession().vhosts.length > 1;
   if (concerns.length === 0) {
@@ -37,9 +44,12 @@ function ConcernList({ concerns }: { concerns: readonly Concern[] }): VNode {
       </p>
     );
   }
+  const shown = [...Map.groupBy(concerns, ({ kind }) => kind).values()].flatMap((alike) =>
+    alike.slice(0, SHOWN_OF_EACH_KIND),
+  );
   return (
     <ul class="concerns">
-      {concerns.slice(0, SHOWN_MAX).map(({ tone, kind, subject, vhost, detail, href }) => (
+      {shown.map(({ tone, kind, subject, vhost, detail, href }) => (
         <li key={pathOf(kind, vhost, subject)}>
           <a href={href}>
             <Badge tone={tone}>{kind}</Badge>
@@ -50,10 +60,10 @@ function ConcernList({ concerns }: { concerns: readonly Concern[] }): VNode {
           </a>
         </li>
       ))}
-      {concerns.length > SHOWN_MAX && (
+      {concerns.length > shown.length && (
         <li>
           <a href={hrefOf("queues", { sort: "-messages" })}>
-            And at least {formatCount(concerns.length - SHOWN_MAX)} more: see the longest queues
+            And at least {formatCount(concerns.length - shown.length)} more: see the longest queues
           </a>
         </li>
       )}
@@ -63,18 +73,18 @@ function ConcernList({ concerns }: { concerns: readonly Concern[] }): VNode {
 
 export function Attention(): VNode {
   const longest = useTopQueues("messages");
-  const oldest = useTopQueues("oldest_message_age_ms").data?.items ?? [];
-  const drops = useRead<Unroutable[]>("unroutable", { everyMs: EVERY_MS }).data ?? [];
-
-  function concernsAmong(queues: readonly Queue[]): Concern[] {
-    const distinct = new Map(queues.map((queue) => [pathOf(queue.vhost, queue.name), queue]));
-    const concerns = [...dropConcerns(drops), ...[...distinct.values()].flatMap((queue) => queueConcern(queue) ?? [])];
-    return concerns.sort((a, b) => Number(b.tone === "danger") - Number(a.tone === "danger"));
-  }
+  const oldest = useTopQueues("oldest_message_age_ms");
+  const drops = useRead<Unroutable[]>("unroutable", { everyMs: EVERY_MS });
+  // "Nothing" is said only once every answer is in.
+  const data =
+    longest.data &&
+    oldest.data &&
+    drops.data &&
+    concernsAmong([...longest.data.items, ...oldest.data.items], drops.data);
   return (
     <Card title="Needs attention">
-      <Loaded reading={longest}>
-        {({ items }) => <ConcernList concerns={concernsAmong([...items, ...oldest])} />}
+      <Loaded reading={{ data, error: longest.error ?? oldest.error ?? drops.error }}>
+        {(concerns) => <ConcernList concerns={concerns} />}
       </Loaded>
     </Card>
   );

@@ -72,11 +72,11 @@ function Picture({ graph, traced, layout, zoom }: PictureProps & { layout: Layou
           )
         );
       })}
-      {graph.nodes.map(({ id, kind, name, detail }) => {
+      {graph.nodes.map(({ id, page = id, kind, name, detail }) => {
         const box = boxes.get(id);
         return (
           box && (
-            <a key={id} class={`node ${kind} ${lightOf(id)}`} style={placed(box)} href={hrefOf(id)} title={name}>
+            <a key={id} class={`node ${kind} ${lightOf(id)}`} style={placed(box)} href={hrefOf(page)} title={name}>
               <strong class="clipped">{name}</strong>
               <small class="clipped">{detail}</small>
             </a>
@@ -92,9 +92,10 @@ function panOnDrag({ currentTarget, pointerType, buttons, movementX, movementY }
   if (pointerType === "mouse" && buttons === 1) currentTarget.scrollBy(-movementX, -movementY);
 }
 
-/** In a drawing larger than its frame, brings the end of the traced path into view, or else where the paths begin. */
+/** In a drawing larger than its frame, brings the end of the traced path into view, or else where paths begin. */
 function reveal(viewport: Element): void {
-  const [node] = [".node.queue.lit", ".node.lit", ".node"].flatMap((kind) => viewport.querySelector(kind) ?? []);
+  const [leftmost] = [...viewport.querySelectorAll<HTMLElement>(".node")].sort((a, b) => a.offsetLeft - b.offsetLeft);
+  const node = viewport.querySelector(".node.queue.lit") ?? viewport.querySelector(".node.lit") ?? leftmost;
   if (node === undefined) return;
   const [frame, box] = [viewport.getBoundingClientRect(), node.getBoundingClientRect()];
   const offCentre = (near: "left" | "top", far: "right" | "bottom"): number =>

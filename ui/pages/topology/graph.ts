@@ -6,11 +6,13 @@ import { givenSetting } from "../queues/settings-catalog.ts";
 const KEYS_SHOWN = 2;
 
 export interface GraphNode {
-  /** The path of its page. */
   readonly id: string;
-  readonly kind: "exchange" | "queue" | "missing";
+  /** The path of its page, where that is not its ID. */
+  readonly page?: string;
+  readonly kind: "exchange" | "queue" | "missing" | "more";
   readonly name: string;
   readonly detail: string;
+  readonly isBuiltIn?: boolean;
 }
 
 export interface GraphEdge {
@@ -19,6 +21,7 @@ export interface GraphEdge {
   readonly from: string;
   readonly to: string;
   readonly label: string;
+  readonly isBuiltIn?: boolean;
 }
 
 export interface Graph {
@@ -33,13 +36,13 @@ export interface Topology {
   readonly bindings: readonly Binding[];
 }
 
-function edgeOf(kind: GraphEdge["kind"], from: string, to: string, label: string): GraphEdge {
+export function edgeOf(kind: GraphEdge["kind"], from: string, to: string, label: string): GraphEdge {
   return { id: `${kind} ${from} ${to}`, kind, from, to, label };
 }
 
 function bindingEdge({ vhost, source, destination, destination_type }: Binding, label = ""): GraphEdge {
   const to = (destination_type === "queue" ? queuePath : exchangePath)({ vhost, name: destination });
-  return edgeOf("binding", exchangePath({ vhost, name: source }), to, label);
+  return { ...edgeOf("binding", exchangePath({ vhost, name: source }), to, label), isBuiltIn: source === "" };
 }
 
 function conditionOf({ routing_key, arguments: fields }: Binding): string {
@@ -56,10 +59,8 @@ function bindingEdges(bindings: readonly Binding[]): GraphEdge[] {
   });
 }
 
-/** The default exchange is bound to every queue, so its bindings are drawn only where a message is seen to use them. */
-export function graphOf({ vhost, exchanges, queues, bindings }: Topology, traced?: Trace): Graph {
-  const isDrawn = (binding: Binding): boolean => binding.source !== "" || Boolean(traced?.has(bindingEdge(binding).id));
-  const edges = bindingEdges(bindings.filter(isDrawn));
+export function graphOf({ vhost, exchanges, queues, bindings }: Topology): Graph {
+  const edges = bindingEdges(bindings);
   const targets = new Map<string, GraphNode>();
   function divert(kind: GraphEdge["kind"], from: string, to: string, name: string, label: string): void {
     edges.push(edgeOf(kind, from, to, label));
@@ -80,13 +81,11 @@ export function graphOf({ vhost, exchanges, queues, bindings }: Topology, traced
     if (typeof name === "string") divert("alternate", exchangePath(exchange), exchangePath({ vhost, name }), name, "");
   }
 
-  const linked = new Set(edges.flatMap(({ from, to }) => [from, to]));
   const nodes = new Map<string, GraphNode>();
   for (const exchange of exchanges) {
     const id = exchangePath(exchange);
     const isBuiltIn = exchange.name === "" || exchange.name.startsWith("amq.");
-    if (isBuiltIn && !linked.has(id) && !traced?.has(id)) continue;
-    nodes.set(id, { id, kind: "exchange", name: exchangeLabel(exchange.name), detail: exchange.type });
+    nodes.set(id, { id, kind: "exchange", name: exchangeLabel(exchange.name), detail: exchange.type, isBuiltIn });
   }
   for (const queue of queues) {
     const detail = `${formatCompact(queue.messages_ready ?? 0)} ready · ${plural(queue.consumers, "consumer")}`;
@@ -96,7 +95,7 @@ export function graphOf({ vhost, exchanges, queues, bindings }: Topology, traced
   return graphAmong([...nodes.values()], edges);
 }
 
-function graphAmong(nodes: readonly GraphNode[], edges: readonly GraphEdge[]): Graph {
+export function graphAmong(nodes: readonly GraphNode[], edges: readonly GraphEdge[]): Graph {
   const ids = new Set(nodes.map(({ id }) => id));
   return { nodes, edges: edges.filter(({ from, to }) => ids.has(from) && ids.has(to)) };
 }
@@ -111,46 +110,4 @@ export function traceOf(vhost: string, { queues, steps }: Explanation): Trace {
     return [id, ...detour, ...matched.map((binding) => bindingEdge({ ...binding, vhost }).id)];
   });
   return new Set([...ids, ...queues.map((name) => queuePath({ vhost, name }))]);
-}
-
-function reach(
-  starts: readonly string[],
-  edges: readonly GraphEdge[],
-  near: "from" | "to",
-  far: "from" | "to",
-): Set<string> {
-  const leaving = Map.groupBy(edges, (edge) => edge[near]);
-  const reached = new Set(starts);
-  for (const id of reached) for (const edge of leaving.get(id) ?? []) reached.add(edge[far]);
-  return reached;
-}
-
-/** Keeps what matches, with all that feeds it and all that it feeds, and the traced path. */
-export function filterGraph(graph: Graph, text: string, traced: Trace | undefined): Graph {
-  if (text === "") return graph;
-  const wanted = text.toLowerCase();
-  const starts = graph.nodes.filter(({ name }) => name.toLowerCase().includes(wanted)).map(({ id }) => id);
-  const sets = [reach(starts, graph.edges, "from", "to"), reach(starts, graph.edges, "to", "from"), traced];
-  return graphAmong(
-    graph.nodes.filter(({ id }) => sets.some((set) => set?.has(id))),
-    graph.edges,
-  );
-}
-
-/** Cuts a graph down to what can be laid out quickly and read. The traced path comes first, then what has edges. */
-export function limitGraph({ nodes, edges }: Graph, most: number, traced: Trace | undefined): Graph {
-  const linked = new Set(edges.flatMap(({ from, to }) => [from, to]));
-  const kept = new Set([
-    ...nodes.filter(({ id }) => traced?.has(id)).map(({ id }) => id),
-    ...linked,
-    ...nodes.map(({ id }) => id),
-  ]);
-  const first = new Set([...kept].slice(0, most));
-  const graph = graphAmong(
-    nodes.filter(({ id }) => first.has(id)),
-    edges,
-  );
-  if (graph.edges.length <= 2 * most) return graph;
-  const isTraced = ({ id }: GraphEdge): number => Number(traced?.has(id) ?? 0);
-  return { ...graph, edges: graph.edges.toSorted((a, b) => isTraced(b) - isTraced(a)).slice(0, 2 * most) };
 }

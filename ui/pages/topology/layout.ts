@@ -2,7 +2,7 @@
 import { Graph as Dagre, type EdgeLabel, type GraphLabel, layout, type NodeLabel, type Point } from "@dagrejs/dagre";
 import type { Graph } from "./graph.ts";
 
-const NODE = { height: 44, minWidth: 164, maxWidth: 260, padding: 32 };
+const NODE = { height: 44, minWidth: 174, maxWidth: 260, padding: 32 };
 const LABEL = { height: 18, maxWidth: 200, padding: 12 };
 
 export interface Box extends Point {
@@ -53,12 +53,13 @@ export function layOut({ nodes, edges }: Graph, fontFamily: string): Layout {
     return Math.ceil(ruler.measureText(text).width);
   }
   const graph = new Dagre<GraphLabel, NodeLabel, EdgeLabel>({ multigraph: true });
-  graph.setGraph({ rankdir: "LR", nodesep: 14, edgesep: 12, ranksep: 56, marginx: 24, marginy: 24 });
+  graph.setGraph({ rankdir: "LR", nodesep: 14, edgesep: 12, ranksep: 48, marginx: 24, marginy: 24 });
   for (const { id, name } of nodes) {
     const width = Math.min(Math.max(widthOf(name, "550 13px") + NODE.padding, NODE.minWidth), NODE.maxWidth);
     graph.setNode(id, { width, height: NODE.height });
   }
-  for (const { id, from, to, label } of edges) {
+  // Where it has a choice, the library puts the last at the top.
+  for (const { id, from, to, label } of edges.toReversed()) {
     const width = label === "" ? 1 : Math.min(widthOf(label, "11px") + LABEL.padding, LABEL.maxWidth);
     graph.setEdge(from, to, { width, height: LABEL.height, labelpos: "c" }, id);
   }

@@ -1,4 +1,5 @@
 import type { VNode } from "preact";
+import { useMemo } from "preact/hooks";
 import { DEFAULT_EXCHANGE, exchangePath, pathOf, withQuery } from "../../api/paths.ts";
 import type { Binding, Exchange, Explanation, Fields, Queue } from "../../api/shapes.ts";
 import { type Reading, useRead } from "../../api/use-read.ts";
@@ -10,22 +11,27 @@ import { PageHeader } from "../../components/page.tsx";
 import { Empty, Loaded } from "../../components/states.tsx";
 import { exchangeLabel, formatCount } from "../../format.ts";
 import { Drawing } from "./drawing.tsx";
-import { filterGraph, graphOf, limitGraph, type Topology, type Trace, traceOf } from "./graph.ts";
+import { graphOf, type Topology, type Trace, traceOf } from "./graph.ts";
+import { filterGraph, foldGraph, withoutIdleBuiltIns } from "./narrow.ts";
 import { UnroutableMessages } from "./unroutable.tsx";
 import { Verdict } from "./verdict.tsx";
 
-const NODES_MAX = 150;
 const REFRESH = { everyMs: 10_000 };
+const EXCHANGE_COLUMNS = "name,vhost,type,alternate_exchange";
 const QUEUE_COLUMNS = "name,vhost,consumers,messages_ready,arguments,effective_policy_definition";
 
 function useTopology(vhost: string): Reading<Topology> {
-  const exchanges = useRead<Exchange[]>(pathOf("exchanges", vhost), REFRESH);
+  const exchanges = useRead<Exchange[]>(withQuery(pathOf("exchanges", vhost), { columns: EXCHANGE_COLUMNS }), REFRESH);
   const queues = useRead<Queue[]>(withQuery(pathOf("queues", vhost), { columns: QUEUE_COLUMNS }), REFRESH);
   const bindings = useRead<Binding[]>(pathOf("bindings", vhost), REFRESH);
-  if (exchanges.data && queues.data && bindings.data) {
-    return { data: { vhost, exchanges: exchanges.data, queues: queues.data, bindings: bindings.data } };
-  }
-  return { error: exchanges.error ?? queues.error ?? bindings.error };
+  const data = useMemo(
+    () =>
+      exchanges.data &&
+      queues.data &&
+      bindings.data && { vhost, exchanges: exchanges.data, queues: queues.data, bindings: bindings.data },
+    [vhost, exchanges.data, queues.data, bindings.data],
+  );
+  return { data, error: exchanges.error ?? queues.error ?? bindings.error };
 }
 
 /** Reads `name=value, other=5`. */
@@ -45,8 +51,11 @@ function likeliestExchange({ bindings }: Topology): string {
 
 function Graph({ topology, traced }: { topology: Topology; traced: Trace | undefined }): VNode {
   const { search = "" } = useAddress().query;
-  const matching = filterGraph(graphOf(topology, traced), search, traced);
-  const graph = limitGraph(matching, NODES_MAX, traced);
+  const whole = useMemo(() => graphOf(topology), [topology]);
+  const [matching, graph] = useMemo(() => {
+    const filtered = filterGraph(withoutIdleBuiltIns(whole, traced), search, traced);
+    return [filtered, foldGraph(filtered, traced)];
+  }, [whole, search, traced]);
   if (graph.nodes.length === 0) {
     if (search) return <Empty title="No exchange or queue matches">Try a shorter part of the name.</Empty>;
     return (
@@ -55,7 +64,7 @@ function Graph({ topology, traced }: { topology: Topology; traced: Trace | undef
   }
   return (
     <>
-      {(graph.nodes.length < matching.nodes.length || graph.edges.length < matching.edges.length) && (
+      {graph !== matching && (
         <p class="graph-note">
           This is only a part of {formatCount(matching.nodes.length)} exchanges and queues. Filter by name to see the
           rest.
@@ -69,13 +78,15 @@ function Graph({ topology, traced }: { topology: Topology; traced: Trace | undef
 function Explorer({ topology }: { topology: Topology }): VNode {
   const { vhost, exchanges } = topology;
   const { query } = useAddress();
-  const { exchange = likeliestExchange(topology), key = "", headers = "" } = query;
+  const likeliest = useMemo(() => likeliestExchange(topology), [topology]);
+  const { exchange = likeliest, key = "", headers = "" } = query;
   const isTracing = Boolean(query.exchange || key || headers);
   const body = { routing_key: key, headers: parseHeaders(headers) };
   const explained = useRead<Explanation>(isTracing ? exchangePath({ vhost, name: exchange }, "explain") : undefined, {
     ...REFRESH,
     body,
   });
+  const traced = useMemo(() => explained.data && traceOf(vhost, explained.data), [vhost, explained.data]);
   return (
     <div class="card">
       <div class="toolbar tracer">
@@ -100,7 +111,7 @@ function Explorer({ topology }: { topology: Topology }): VNode {
       </div>
       {explained.error && <p class="verdict danger">The key cannot be traced: {explained.error.message}</p>}
       {explained.data && <Verdict explanation={explained.data} vhost={vhost} />}
-      <Graph topology={topology} traced={explained.data && traceOf(vhost, explained.data)} />
+      <Graph topology={topology} traced={traced} />
     </div>
   );
 }

@@ -2,11 +2,11 @@ import * as v from "valibot";
 import type { Channel, Fetched } from "../../../broker/channel/channel.ts";
 import { type Verdict, withoutBlindCopies } from "../../../broker/channel/deliveries.ts";
 import { Pacer } from "../../../broker/pacer.ts";
-import { browse, removeMessage } from "../../../broker/queue/browse.ts";
+import { browse, findMessage, removeMessage } from "../../../broker/queue/browse.ts";
 import type { Queue } from "../../../broker/queue/queue.ts";
 import { redrive } from "../../../broker/queue/redrive.ts";
 import type { Session } from "../../../broker/session.ts";
-import { badRequest, HttpError, missing, notFound } from "../errors.ts";
+import { badRequest, found, HttpError, missing, notFound } from "../errors.ts";
 import { jsonArray } from "../listing.ts";
 import { asClient, assertTakesMessages, queueOf } from "../reach.ts";
 import { type Call, type Route, route } from "../route.ts";
@@ -128,6 +128,18 @@ export const MESSAGE_ROUTES: readonly Route[] = [
         due_at: item.dueMs,
       });
       return jsonArray(call, items, show, { next_cursor: nextSeq === undefined ? null : String(nextSeq) });
+    },
+  }),
+  route({
+    method: "GET",
+    path: "/api/queues/:vhost/:queue/messages/:id/body",
+    summary: "Download one message's body, without changing anything",
+    needs: "management",
+    async handle(call) {
+      const { message } = found(await asReader(call, (queue) => findMessage(queue, call.params.id)));
+      // Never the message's own content type, or a publisher could have a page of theirs shown beside the console.
+      const headers = { "content-type": "application/octet-stream", "content-disposition": "attachment" };
+      return new Response(Buffer.concat(message.bodyPieces()), { headers });
     },
   }),
   route({

@@ -7,7 +7,7 @@ import { times } from "../load/topology.ts";
 import { WireClient } from "../load/wire-client.ts";
 import type { LocalBroker } from "../local-broker.ts";
 import { filled } from "./depth.ts";
-import { descriptorCount, longestStallMs, MIB, peakMiB, type Trial } from "./trial.ts";
+import { longestStallMs, MIB, peakMiB, socketCount, type Trial } from "./trial.ts";
 
 const ROUNDS = 3;
 const HOLD_MS = 2000;
@@ -16,12 +16,12 @@ const QUEUE = "hard-use";
 /** Misbehaves, and returns the connections that did, which are then dropped. */
 type Abuse = (broker: LocalBroker, queue: string) => Promise<{ drop(): void }[]>;
 
-/** A leak shows as descriptors left, or as a peak that goes on growing after the first round. */
+/** A leak shows as sockets left, or as a peak that goes on growing after the first round. */
 function repeated(abuse: Abuse, backlog = 0): Trial {
   return async (broker) => {
     const queue = backlog > 0 ? (await filled(broker, { bodyBytes: 1000 }, backlog)).queue : QUEUE;
     await (await WireClient.open(broker.url)).call(1, Request.declareQueue(queue));
-    const descriptorsBefore = descriptorCount(broker);
+    const socketsBefore = socketCount(broker);
     const peaksMiB: number[] = [];
     const stallMs = await longestStallMs(broker, async () => {
       for (let round = 0; round < ROUNDS; round++) {
@@ -32,11 +32,12 @@ function repeated(abuse: Abuse, backlog = 0): Trial {
         peaksMiB.push(peakMiB(broker));
       }
     });
+    await sleep(HOLD_MS / 2);
     return {
       "peak MiB": peaksMiB[0] as number,
       [`after ${ROUNDS} rounds MiB`]: peakMiB(broker),
       "longest stall ms": stallMs,
-      "descriptors gained": descriptorCount(broker) - descriptorsBefore,
+      "sockets gained": socketCount(broker) - socketsBefore,
     };
   };
 }

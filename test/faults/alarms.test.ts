@@ -71,7 +71,7 @@ test("a client that did not ask for notices is held without them, and what follo
 });
 
 test("large messages that an alarm interrupts are finished one at a time, and a silent sender loses its turn", async () => {
-  const { broker, raise } = await withAlarm("memory");
+  const { broker, raise } = await withAlarm("disk");
   const watcher = await openChannel(broker);
   await watcher.assertQueue("work");
   const half = Array(16).fill(body(Buffer.alloc(100_000)));

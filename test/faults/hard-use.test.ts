@@ -109,6 +109,22 @@ test("messages that are begun on many channels and never finished are refused pa
   await raw.sync();
 });
 
+test("large messages on many connections that pass the limit together wait their turn, and all arrive", async () => {
+  const broker = await ownBroker({ limits: { unfinishedBytes: 1_000_000 } });
+  const watcher = await openChannel(broker);
+  await watcher.assertQueue("work");
+  const half = Array(16).fill(body(Buffer.alloc(100_000)));
+  const start = [method("basic.publish", { routingKey: "work" }), header(3_200_000), ...half];
+  const [slow, ...others] = await Promise.all(numbered(4).map(() => openRaw(broker)));
+  slow.write(...start);
+  await slow.call("channel.open", {}, 2);
+  for (const raw of others) raw.write(...start, ...half);
+  await store(await openConfirmChannel(broker), "work", ["small"]);
+  expect(await steadyCount(watcher, "work")).toBe(1);
+  slow.write(...half);
+  await eventually(async () => expect(await readyCount(watcher, "work")).toBe(5));
+});
+
 test("connections that are half open or dropped at any point leave no queue, consumer, timer or socket", async () => {
   const broker = await ownBroker();
   const connection = await connect(broker);

@@ -6,7 +6,7 @@ import type { ClientConnection, Host, Peer } from "./host.ts";
 import { type Link, type LinkListener, Pause } from "./link.ts";
 import type { Output } from "./output.ts";
 
-/** During an alarm, a connection with more than this of a message must wait to send the rest. */
+/** A connection with more than this of a message may have to wait to send the rest. */
 const UNFINISHED_FREE_BYTES = 1024 * 1024;
 
 /**
@@ -47,6 +47,7 @@ export abstract class Connection implements ClientConnection, LinkListener, Chan
   readonly #blocked = new Set<number>();
   /** Channels that asked for a message while the client had much left to read. */
   readonly #aheadOfReader = new Set<number>();
+  #largeBytes = 0;
   #isToldBlocked = false;
   #isSocketGone = false;
 
@@ -228,10 +229,8 @@ export abstract class Connection implements ClientConnection, LinkListener, Chan
 
   #afterInput(): void {
     if (this.phase === "closing" || this.phase === "ended") return;
-    const isMidLarge = this.host.alarm !== undefined && this.unfinishedBytes > UNFINISHED_FREE_BYTES;
-    if (isMidLarge && this.mayFinish) this.host.turnstile.enter(this.link);
-    else this.host.turnstile.leave(this.link);
-    if (this.held.bytes > this.heldMaxBytes || (isMidLarge && !this.mayFinish)) this.link.pause(Pause.held);
+    const mustWait = this.#paceLargeMessage(this.unfinishedBytes > UNFINISHED_FREE_BYTES ? this.unfinishedBytes : 0);
+    if (mustWait || this.held.bytes > this.heldMaxBytes) this.link.pause(Pause.held);
     else this.link.unpause(Pause.held);
     if (!this.hasJustPublished) return;
     this.hasJustPublished = false;
@@ -239,8 +238,20 @@ export abstract class Connection implements ClientConnection, LinkListener, Chan
     this.link.keepPaceWithStore();
   }
 
+  /** Returns whether the rest of it must wait for the alarm to pass. */
+  #paceLargeMessage(bytes: number): boolean {
+    if (bytes === 0 && this.#largeBytes === 0) return false;
+    const { turnstile, alarm, broker } = this.host;
+    turnstile.bytes += bytes - this.#largeBytes;
+    this.#largeBytes = bytes;
+    const isHeldBack = bytes > 0 && (alarm !== undefined || turnstile.bytes > broker.limits.unfinishedBytes);
+    if (isHeldBack && this.mayFinish) turnstile.enter(this.link);
+    else turnstile.leave(this.link);
+    return isHeldBack && !this.mayFinish;
+  }
+
   #release(): void {
-    this.host.turnstile.leave(this.link);
+    this.#paceLargeMessage(0);
     this.forgetChannels();
     try {
       this.session?.close();

@@ -3,10 +3,12 @@ import { type Link, Pause } from "./link.ts";
 const SILENCE_MAX_MS = 5000;
 
 /**
- * Lets the connections that an alarm caught in the middle of a large message finish it, one at a time. All at once,
- * they could take any amount of memory. If none did, what they have sent so far could keep the alarm raised for ever.
+ * When memory is short, lets connections that are in the middle of a large message finish it one at a time. All at
+ * once, they could take any amount. If none did, what they have sent so far would be held for ever.
  */
 export class Turnstile {
+  /** What has arrived of all large messages that are incomplete. */
+  bytes = 0;
   /** The first is being read from. */
   readonly #links = new Set<Link>();
   #watch: NodeJS.Timeout | undefined;
@@ -18,7 +20,6 @@ export class Turnstile {
   }
 
   leave(link: Link): void {
-    if (this.#links.size === 0) return;
     const [first] = this.#links;
     this.#links.delete(link);
     link.unpause(Pause.turnstile);
@@ -36,7 +37,8 @@ export class Turnstile {
         // It waits for something else, so the others go first.
         this.leave(link);
         this.enter(link);
-      } else if (link.readCount === readCount) link.drop("silent in the middle of a large message, during an alarm");
+      } else if (link.readCount === readCount)
+        link.drop("silent in the middle of a large message, while memory is short");
       readCount = link.readCount;
     }, SILENCE_MAX_MS);
   }

@@ -33,6 +33,10 @@ export function cpuMs({ pid }: LocalBroker): number {
   return (Number(userTicks) + Number(systemTicks)) * MS_PER_TICK;
 }
 
+export function descriptorCount({ pid }: LocalBroker): number {
+  return readdirSync(`/proc/${pid}/fd`).length;
+}
+
 export function socketCount({ pid }: LocalBroker): number {
   const folder = `/proc/${pid}/fd`;
   return readdirSync(folder).filter((fd) => statSync(join(folder, fd), { throwIfNoEntry: false })?.isSocket()).length;

@@ -2,6 +2,7 @@ import { once } from "node:events";
 import { statSync } from "node:fs";
 import { getHeapStatistics } from "node:v8";
 import { expect, onTestFinished, test, vi } from "vitest";
+import { connect as connectNatively } from "../../src/client/index.ts";
 import { defaultAlarmLimits } from "../../src/server/alarms.ts";
 import { NoSpaceError } from "../../src/storage/backend.ts";
 import { SqliteCatalog } from "../../src/storage/local/sqlite-catalog.ts";
@@ -193,4 +194,26 @@ test("drained files give their room back even when the catalog has none to recor
   commit.mockRestore();
   expect(await check(dataDir)).toMatchObject({ damage: [], messageCount: 0 });
   expect(await contentsOf(dataDir, ["work"])).toMatchObject({ work: [] });
+});
+
+test("large native messages take turns, and one that is begun during an alarm waits for it to pass", async () => {
+  const disk = await smallDisk(400 * MIB);
+  const broker = await ownBroker({ dataDir: disk.dataDir, limits: { unfinishedBytes: MIB } });
+  const connection = await connect(broker);
+  const watcher = await openConfirmChannel(connection);
+  await watcher.assertQueue("work");
+  await store(watcher, "work", ["so that it hears of alarms"]);
+  const send = async () => {
+    const native = await connectNatively(broker.url);
+    await (await native.createChannel()).basicPublish("", "work", Buffer.alloc(10 * MIB));
+    await native.close();
+  };
+  await Promise.all([send(), send(), send()]);
+  disk.otherBytes = 380 * MIB;
+  await once(connection, "blocked");
+  const held = send();
+  for (let i = 0; i < 100; i++) expect(await readyCount(watcher, "work")).toBe(4);
+  disk.otherBytes = 0;
+  await held;
+  expect(await readyCount(watcher, "work")).toBe(5);
 });

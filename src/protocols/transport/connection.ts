@@ -41,7 +41,7 @@ export abstract class Connection implements ClientConnection, LinkListener, Chan
   protected hasJustPublished = false;
   /** Only a connection that publishes needs to hear of alarms. */
   protected hearsOfAlarms = false;
-  /** What is unfinished was begun before the alarm, so it will be accepted. */
+  /** What is unfinished was begun before the alarm, so it will be accepted. If not, it counts as held. */
   protected mayFinish = true;
   /** Channels that tried to publish during an alarm. */
   readonly #blocked = new Set<number>();
@@ -229,8 +229,8 @@ export abstract class Connection implements ClientConnection, LinkListener, Chan
 
   #afterInput(): void {
     if (this.phase === "closing" || this.phase === "ended") return;
-    const mustWait = this.#paceLargeMessage(this.unfinishedBytes > UNFINISHED_FREE_BYTES ? this.unfinishedBytes : 0);
-    if (mustWait || this.held.bytes > this.heldMaxBytes) this.link.pause(Pause.held);
+    this.#paceLargeMessage(this.mayFinish && this.unfinishedBytes > UNFINISHED_FREE_BYTES ? this.unfinishedBytes : 0);
+    if (this.held.bytes + (this.mayFinish ? 0 : this.unfinishedBytes) > this.heldMaxBytes) this.link.pause(Pause.held);
     else this.link.unpause(Pause.held);
     if (!this.hasJustPublished) return;
     this.hasJustPublished = false;
@@ -238,16 +238,14 @@ export abstract class Connection implements ClientConnection, LinkListener, Chan
     this.link.keepPaceWithStore();
   }
 
-  /** Returns whether the rest of it must wait for the alarm to pass. */
-  #paceLargeMessage(bytes: number): boolean {
-    if (bytes === 0 && this.#largeBytes === 0) return false;
+  #paceLargeMessage(bytes: number): void {
+    if (bytes === 0 && this.#largeBytes === 0) return;
     const { turnstile, alarm, broker } = this.host;
     turnstile.bytes += bytes - this.#largeBytes;
     this.#largeBytes = bytes;
-    const isHeldBack = bytes > 0 && (alarm !== undefined || turnstile.bytes > broker.limits.unfinishedBytes);
-    if (isHeldBack && this.mayFinish) turnstile.enter(this.link);
+    if (bytes > 0 && (alarm !== undefined || turnstile.bytes > broker.limits.unfinishedBytes))
+      turnstile.enter(this.link);
     else turnstile.leave(this.link);
-    return isHeldBack && !this.mayFinish;
   }
 
   #release(): void {

@@ -1,7 +1,8 @@
 import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { connect as connectAmqplib } from "amqplib";
 import { describe, expect, test } from "vitest";
-import { tempFolder } from "../support/child-broker.ts";
+import { serveChild, tempFolder } from "../support/child-broker.ts";
 import { drain } from "../support/messaging.ts";
 import { recordingLogger } from "../support/recording-logger.ts";
 import { ALL, outcomeOf, site } from "./support.ts";
@@ -178,6 +179,8 @@ describe("a wrong file changes nothing, and the answer says where", () => {
     [Buffer.from('{"vhosts":[{"name":"café"}]}', "latin1"), "it is not UTF-8"],
     [new FormData(), "no field named 'file'"],
     [[FILE], "expected an object"],
+    [{ queues: Array(100_000).fill({}) }, "queues[19], name: it is missing; and more"],
+    [{ users: [null] }, "users[0]: expected an object"],
     [{ ...FILE, queues: {} }, "queues: expected a list"],
     [withMore("queues", { vhost }), "queues[1], name: it is missing"],
     [withMore("queues", queue("q", { durable: "yes" })), "queues[1] 'q', durable:"],
@@ -219,6 +222,19 @@ describe("definitions at start", () => {
     const onDisk = await site({ definitions: saved(`\uFEFF${JSON.stringify(FILE)}\r\n`), dataDir: tempFolder() });
     for (const s of [inMemory, onDisk]) await expectLoaded(s);
     expect([await inMemory.logsIn("guest", "guest"), await onDisk.logsIn("guest", "guest")]).toEqual([true, false]);
+  });
+
+  test("are given to the command by a flag", async () => {
+    const { port } = await serveChild("--data-dir", tempFolder(), "--definitions", saved(JSON.stringify(FILE)));
+    const connection = await connectAmqplib({
+      hostname: "127.0.0.1",
+      port,
+      username: "zoë",
+      password: "pässword",
+      vhost: encodeURI(vhost),
+    });
+    expect(await (await connection.createChannel()).checkQueue("reçus")).toMatchObject({ messageCount: 0 });
+    await connection.close();
   });
 
   test("leave a queue that differs as it is, with a warning", async () => {

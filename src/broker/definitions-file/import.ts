@@ -62,7 +62,8 @@ async function importHere(target: ImportTarget, stage: Stage): Promise<ImportRes
   const { plans, report } = await target.directory.edit(async (edit) => {
     const { jobs, report } = await stage(edit);
     const plans = new Map<string, TopologyPlan>();
-    for (const job of jobs) plans.set(job.settings.name, await planTopology(target, job, report));
+    const pacer = new Pacer(target.clock);
+    for (const job of jobs) plans.set(job.settings.name, await planTopology(target, job, report, pacer));
     assertNoProblems([report]);
     return { plans, report };
   });

@@ -1,6 +1,6 @@
 import * as v from "valibot";
-import { DefinitionsError, placeOf } from "./report.ts";
-import { DEFINITIONS, type Definitions } from "./schema.ts";
+import { DefinitionsError, PROBLEMS_SHOWN, placeOf, Report } from "./report.ts";
+import { type Definitions, SECTIONS } from "./schema.ts";
 
 /** Says where, without quoting the text as `JSON.parse` does: it may hold a password. */
 async function syntaxProblemIn(text: string): Promise<string> {
@@ -37,18 +37,32 @@ export function problemOf({ received, expected, message }: v.BaseIssue<unknown>)
   return expected === "never" ? "there is no such setting" : message;
 }
 
-function describeIssue(issue: v.BaseIssue<unknown>): string {
-  const [section, entry, ...fields] = issue.path ?? [];
-  const name = (entry?.value as { name?: unknown } | undefined)?.name;
-  const place = entry ? placeOf(String(section?.key), Number(entry.key), name) : (section?.key ?? "the file");
-  return `${[place, fields.map(({ key }) => key).join(".")].filter(Boolean).join(", ")}: ${problemOf(issue)}`;
+function readSection(section: string, schema: v.GenericSchema, entries: readonly unknown[], report: Report): unknown[] {
+  return entries.map((entry, index) => {
+    const { output, issues = [] } = v.safeParse(schema, entry);
+    for (const issue of issues) {
+      const place = placeOf(section, index, (entry as { name?: unknown } | null)?.name);
+      report.refuse([place, v.getDotPath(issue)].filter(Boolean).join(", "), problemOf(issue));
+    }
+    // A huge wrong file has more problems than would fit in memory.
+    if (report.problems.length > PROBLEMS_SHOWN) throw new DefinitionsError(report.problems);
+    return output;
+  });
 }
 
 /** Checks the form of a definitions file, given as its bytes or as parsed JSON. Throws a `DefinitionsError`. */
 export async function readDefinitions(source: Uint8Array | object): Promise<Definitions> {
   const json = source instanceof Uint8Array ? await parseJson(source) : source;
-  if (Array.isArray(json)) throw new DefinitionsError(["the file: expected an object, not a list"]);
-  const result = v.safeParse(DEFINITIONS, json);
-  if (result.success) return result.output;
-  throw new DefinitionsError(result.issues.map(describeIssue));
+  if (typeof json !== "object" || json === null || Array.isArray(json)) {
+    throw new DefinitionsError(["the file: expected an object"]);
+  }
+  const file: Record<string, unknown> = { ...json };
+  const report = new Report();
+  for (const [section, schema] of Object.entries(SECTIONS)) {
+    const entries = file[section] ?? [];
+    if (Array.isArray(entries)) file[section] = readSection(section, schema, entries, report);
+    else report.refuse(section, "expected a list");
+  }
+  if (report.problems.length > 0) throw new DefinitionsError(report.problems);
+  return file as Definitions;
 }

@@ -1,15 +1,11 @@
 import { AmqpError } from "../../message/errors.ts";
 
-const PROBLEMS_SHOWN = 20;
+export const PROBLEMS_SHOWN = 20;
 
 /** A definitions file was refused, and nothing of it was applied. */
 export class DefinitionsError extends Error {
-  readonly problems: readonly string[];
-
   constructor(problems: readonly string[]) {
-    const hidden = problems.length - PROBLEMS_SHOWN;
-    super([...problems.slice(0, PROBLEMS_SHOWN), ...(hidden > 0 ? [`and ${hidden} more`] : [])].join("; "));
-    this.problems = problems;
+    super(problems.slice(0, PROBLEMS_SHOWN).join("; ") + (problems.length > PROBLEMS_SHOWN ? "; and more" : ""));
   }
 }
 

@@ -17,26 +17,27 @@ const NAME = v.pipe(SHORT_TEXT, v.transform(withoutLineEnds));
 const IN_VHOST = { vhost: v.optional(v.string()) };
 const DECLARED = { ...IN_VHOST, name: NAME, durable: flag(true), auto_delete: flag(false), arguments: ANY_OBJECT };
 
-function section<Fields extends v.ObjectEntries>(fields: Fields) {
-  return v.nullish(v.array(v.object(fields, "expected an object"), "expected a list"), []);
+function entryOf<Fields extends v.ObjectEntries>(fields: Fields) {
+  return v.object(fields, "expected an object");
 }
 
+/** The lists that a file may have, each with the form of its entries. */
 export const SECTIONS = {
-  users: section({
+  users: entryOf({
     name: v.string(),
     ...PASSWORD_FIELDS,
     tags: v.nullish(TAGS, []),
     limits: v.optional(USER_LIMITS_JSON),
   }),
-  vhosts: section({ name: v.string(), ...VHOST_FIELDS, limits: v.optional(VHOST_LIMITS_JSON) }),
-  permissions: section({ user: v.string(), vhost: v.string(), ...PERMISSION_FIELDS }),
-  topic_permissions: section({ user: v.string(), vhost: v.string(), ...TOPIC_RULE_FIELDS }),
-  global_parameters: section({ name: v.string(), value: v.unknown() }),
-  parameters: section({ ...IN_VHOST, component: v.string(), name: v.string(), value: v.unknown() }),
-  policies: section({ ...IN_VHOST, name: v.string(), ...POLICY_FIELDS }),
-  exchanges: section({ ...DECLARED, type: v.string(), internal: flag(false) }),
-  queues: section({ ...DECLARED, type: v.optional(v.unknown()) }),
-  bindings: section({
+  vhosts: entryOf({ name: v.string(), ...VHOST_FIELDS, limits: v.optional(VHOST_LIMITS_JSON) }),
+  permissions: entryOf({ user: v.string(), vhost: v.string(), ...PERMISSION_FIELDS }),
+  topic_permissions: entryOf({ user: v.string(), vhost: v.string(), ...TOPIC_RULE_FIELDS }),
+  global_parameters: entryOf({ name: v.string(), value: v.unknown() }),
+  parameters: entryOf({ ...IN_VHOST, component: v.string(), name: v.string(), value: v.unknown() }),
+  policies: entryOf({ ...IN_VHOST, name: v.string(), ...POLICY_FIELDS }),
+  exchanges: entryOf({ ...DECLARED, type: v.string(), internal: flag(false) }),
+  queues: entryOf({ ...DECLARED, type: v.optional(v.unknown()) }),
+  bindings: entryOf({
     ...IN_VHOST,
     source: NAME,
     destination: NAME,
@@ -46,6 +47,7 @@ export const SECTIONS = {
   }),
 };
 
-export const DEFINITIONS = v.looseObject(SECTIONS, "expected an object");
+type Sections = typeof SECTIONS;
 
-export type Definitions = v.InferOutput<typeof DEFINITIONS>;
+/** Fields that are no section stay as the file has them. */
+export type Definitions = { [Name in keyof Sections]: v.InferOutput<Sections[Name]>[] };

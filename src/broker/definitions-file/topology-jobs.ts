@@ -63,12 +63,16 @@ export function topologyJobsOf(file: Definitions, edit: Edit, report: Report, ke
   return [...jobs.values()];
 }
 
-export async function planTopology(target: TopologyTarget, job: TopologyJob, report: Report): Promise<TopologyPlan> {
+export async function planTopology(
+  target: TopologyTarget,
+  job: TopologyJob,
+  report: Report,
+  pacer = new Pacer(target.clock),
+): Promise<TopologyPlan> {
   const { limits, exchangeTypes } = target;
   const { settings, keepsConflicts } = job;
   const live = target.vhost(settings.name);
   const plan = new TopologyPlan({ limits, exchangeTypes, settings, live, report, keepsConflicts });
-  const pacer = new Pacer(target.clock);
   const each = async <Entry>(
     entries: readonly Placed<Entry>[],
     add: (...placed: Placed<Entry>) => void,

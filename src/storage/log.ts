@@ -215,7 +215,6 @@ export class Log implements MessageLog, Gatherer {
   replaceWithChunk(fromSeq: number, endSeq: number, { chunk, recordBytes, newestMs }: WrittenChunk): void {
     const stored = new Segment(this.id, chunk.firstSeq);
     stored.chunk = chunk;
-    stored.bytes = recordBytes;
     stored.newestMs = newestMs;
     // Taken now rather than when it was written, since consumers have gone on meanwhile.
     while (stored.slotCount < chunk.slotCount) stored.pushRun(this.stateOf(stored.endSeq), 1);
@@ -225,6 +224,8 @@ export class Log implements MessageLog, Gatherer {
     for (let old = this.extents[first]; old && old.firstSeq < endSeq; old = this.extents[first + ++count]) {
       if (old.attempts?.size) stored.attempts = new Map([...(stored.attempts ?? []), ...old.attempts]);
       if (old.chunk) old.chunk.file.mayBeHollowed = false;
+      // Not all that was written, or a stream that has been trimmed since would count as larger than it is.
+      stored.bytes = Math.min(recordBytes, stored.bytes + old.bytes);
       this.#retire(old);
     }
     this.segments.replace(first, count, stored.liveCount > 0 ? [stored] : []);

@@ -2,7 +2,7 @@ import { defineConfig } from "vitest/config";
 
 export default defineConfig({
   test: {
-    include: ["test/**/*.test.ts"],
+    include: ["test/**/*.test.ts", "examples/*.test.ts"],
     // These need more than Node, and have commands of their own.
     exclude: ["test/browser/**", "test/cluster/**"],
     // Brokers share no state, so test files can share a process.

@@ -3,11 +3,16 @@ import { type ConnectOptions, connect } from "../../src/client/index.ts";
 
 const PREFETCH = 2000;
 
+export interface Labels {
+  readonly messageId: string;
+  readonly headers: Record<string, string | number>;
+}
+
 /** One connection of a client library, used as an application would: persistent, confirmed and acked one by one. */
 export interface Endpoint {
   declare(queue: string): Promise<unknown>;
   /** Resolves once it is confirmed. */
-  publish(queue: string, body: Buffer): Promise<unknown>;
+  publish(queue: string, body: Buffer, labels?: Labels): Promise<unknown>;
   consume(queue: string, onBody: (body: Uint8Array) => void): Promise<unknown>;
   remove(queue: string): Promise<unknown>;
   close(): Promise<unknown>;
@@ -20,7 +25,7 @@ export async function nativeEndpoint(url: string, options?: ConnectOptions): Pro
   let consumer: AsyncDisposable | undefined;
   return {
     declare: (queue) => channel.queueDeclare(queue),
-    publish: (queue, body) => channel.basicPublish("", queue, body),
+    publish: (queue, body, labels) => channel.basicPublish("", queue, body, labels),
     async consume(queue, onBody) {
       consumer = await channel.basicConsume(queue, (message) => {
         onBody(message.body);
@@ -41,9 +46,14 @@ export async function amqplibEndpoint(url: string): Promise<Endpoint> {
   await channel.prefetch(PREFETCH);
   return {
     declare: (queue) => channel.assertQueue(queue, { durable: true }),
-    publish: (queue, body) =>
+    publish: (queue, body, labels) =>
       new Promise((resolve, reject) => {
-        channel.sendToQueue(queue, body, { persistent: true }, (error) => (error ? reject(error) : resolve(undefined)));
+        channel.sendToQueue(
+          queue,
+          body,
+          { persistent: true, messageId: labels?.messageId, headers: labels?.headers },
+          (error) => (error ? reject(error) : resolve(undefined)),
+        );
       }),
     consume: (queue, onBody) =>
       channel.consume(queue, (message) => {

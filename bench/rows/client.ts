@@ -2,7 +2,7 @@ import { mkdtemp, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { newAuthority } from "../../test/tls/authority.ts";
-import { amqplibEndpoint, type Endpoint, nativeEndpoint } from "../load/endpoints.ts";
+import { amqplibEndpoint, type Endpoint, type Labels, nativeEndpoint } from "../load/endpoints.ts";
 import { repeat } from "../load/measures.ts";
 import { uniqueName } from "../load/requests.ts";
 import { times } from "../load/topology.ts";
@@ -18,7 +18,7 @@ type Open = () => Promise<Endpoint>;
 type Load = (open: Open, seconds: number) => Promise<Measurement>;
 
 /** Messages from one connection to another. Each carries its number, which the consumer checks. */
-function flow(bodyBytes: number, loops: number, burst: number): Load {
+function flow(bodyBytes: number, loops: number, burst: number, propertiesOf?: (number: number) => Labels): Load {
   return async (open, seconds) => {
     const [publisher, consumer, queue] = [await open(), await open(), uniqueName()];
     const waiting = new Map<number, () => void>();
@@ -32,7 +32,7 @@ function flow(bodyBytes: number, loops: number, burst: number): Load {
     const step = async (): Promise<number> => {
       const confirms = times(burst, () => {
         body.writeUInt32LE(++published);
-        return publisher.publish(queue, body);
+        return publisher.publish(queue, body, propertiesOf?.(published));
       });
       const last = published;
       await Promise.all([new Promise<void>((resolve) => waiting.set(last, resolve)), ...confirms]);
@@ -103,6 +103,10 @@ export const CLIENT_ROWS: Row[] = [
     const load = flow(bytes, LOOPS, BURST);
     return [...compared(name, load), ...overTransports(name, load)];
   }),
+  ...compared(
+    "1k-headers",
+    flow(SIZES["1k"], LOOPS, BURST, (number) => ({ messageId: `order-${number}`, headers: { tenant: "eu", number } })),
+  ),
   ...compared("one-message", flow(SIZES["1k"], 1, 1)),
   ...compared("one-request", redeclares, "requests"),
 ];

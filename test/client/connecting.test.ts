@@ -95,7 +95,8 @@ test("an alarm holds publishes, while another channel goes on consuming", async 
 test.for([
   ["module", 'import { connect } from "leveret/client";'],
   ["commonjs", 'const { connect } = require("leveret/client");'],
-])("a %s program ends by itself once it has closed", async ([type, load]) => {
+  ["commonjs", 'const { connect } = require("./dist/client/node.cjs");'],
+])("a %s program ends by itself once it has closed (%#)", async ([type, load]) => {
   const { broker, channel } = await withQueue();
   const program = `${load}
     connect(process.argv[1]).then(async (connection) => {

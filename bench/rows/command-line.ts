@@ -57,13 +57,13 @@ function assertLines(found: number, least: number): void {
   if (found < least) throw new Error(`the command printed ${found} lines, not ${least}`);
 }
 
-/** Runs a command again and again. It must print a line for each queue if `listsAll` is set. */
+/** Runs a command again and again. With `listsAll`, it must print a line for each queue, and those are what count. */
 function looking(args: readonly string[], listsAll: boolean): (queueCount: number) => Row["measure"] {
   return (queueCount) =>
     withQueues(queueCount, (target, _, seconds) => {
       const step = async (): Promise<number> => {
         assertLines(await leveret(target, args), listsAll ? queueCount : 1);
-        return 1;
+        return listsAll ? queueCount : 1;
       };
       return repeat([step], seconds);
     });
@@ -101,7 +101,7 @@ function rows(name: string, size: number, measureAt: (size: number) => Row["meas
 
 export const COMMAND_LINE_ROWS: Row[] = [
   ...rows("status-queues", 1000, looking(["status"], false), "commands"),
-  ...rows("list-queues", 1000, looking(["queues"], true), "commands"),
+  ...rows("list-queues", 1000, looking(["queues"], true), "queues"),
   ...rows("publish-lines", 100_000, publishing, "publishes"),
   ...rows("consume", 100_000, consuming, "deliveries"),
   ...rows("backup-mebibytes", 300, backingUp, "MiB"),

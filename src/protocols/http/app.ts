@@ -1,7 +1,7 @@
-import type { RequestListener } from "node:http";
+import type { IncomingMessage, RequestListener, ServerResponse } from "node:http";
 import { getRequestListener, type HttpBindings } from "@hono/node-server";
+import { RESPONSE_ALREADY_SENT } from "@hono/node-server/utils/response";
 import { type Context, Hono } from "hono";
-import { cors } from "hono/cors";
 import { auth } from "hono/utils/basic-auth";
 import { BODY_MAX_BYTES, readJson, readUpload } from "./body.ts";
 import { ClusterApi } from "./cluster/cluster-api.ts";
@@ -12,7 +12,7 @@ import { authorize, logIn } from "./login.ts";
 import { LoginCookies } from "./login-cookies.ts";
 import type { ManagedNode } from "./managed-node.ts";
 import { isListedOrigin, type Screening, screenRequest } from "./request-guard.ts";
-import { type Call, type Route, responseOf } from "./route.ts";
+import { type Call, jsonTextOf, type Route, responseOf } from "./route.ts";
 import { ROUTES } from "./routes/index.ts";
 
 type Env = { Bindings: HttpBindings; Variables: { peer: Screening["peer"] } };
@@ -48,6 +48,23 @@ async function callOf(node: ManagedNode, cookies: LoginCookies, route: Route, co
   return { node, user, privileges, params: context.req.param(), query, body, request, cookies };
 }
 
+/** JSON goes straight to the socket: the web stream inside a `Response` costs more than most requests' own work. */
+function send(outgoing: ServerResponse, result: unknown): Response {
+  if (result instanceof Response || result === undefined) return responseOf(result);
+  outgoing.setHeader("content-type", "application/json").end(jsonTextOf(result));
+  return RESPONSE_ALREADY_SENT;
+}
+
+/** Not Hono's middleware, which would miss what `send` writes. */
+function allowOrigin({ headers }: IncomingMessage, outgoing: ServerResponse): void {
+  outgoing
+    .setHeader("access-control-allow-origin", headers.origin as string)
+    .setHeader("access-control-allow-credentials", "true")
+    .setHeader("access-control-allow-methods", "GET, PUT, POST, PATCH, DELETE")
+    .setHeader("access-control-allow-headers", headers["access-control-request-headers"] ?? "")
+    .setHeader("access-control-expose-headers", "location");
+}
+
 function refuse(node: ManagedNode, error: unknown, { req }: Context<Env>): Response {
   const refusal = refusalOf(error) ?? new HttpError(500, "internal_server_error", "see the broker's log");
   if (refusal.status === 500) node.logger.error({ err: error, path: req.path }, "internal error in the HTTP API");
@@ -63,25 +80,23 @@ export function createApp(node: ManagedNode, { allowedOrigins }: HttpOptions): R
   const app = new Hono<Env>({ getPath: (_request, options) => pathOf(options?.env?.incoming.url ?? "/") });
   const cookies = new LoginCookies(node);
   const cluster = node.cluster && new ClusterApi(node.cluster, ROUTES, { node, cookies });
-  app.use((context, next) => {
+  app.use(async (context, next) => {
     const { incoming, outgoing } = context.env;
     const { refusal, peer } = screenRequest(incoming, allowedOrigins);
     outgoing.setHeader("x-content-type-options", "nosniff").setHeader("cache-control", "no-store");
     if (refusal !== undefined) throw new HttpError(403, "forbidden", refusal);
     context.set("peer", peer);
-    return next();
+    if (!isListedOrigin(incoming.headers.origin ?? "null", allowedOrigins)) return next();
+    allowOrigin(incoming, outgoing);
+    return incoming.method === "OPTIONS" ? new Response(null, { status: 204 }) : next();
   });
-  if (allowedOrigins.length > 0) {
-    const origin = (given: string): string | null => (isListedOrigin(given, allowedOrigins) ? given : null);
-    app.use(cors({ origin, credentials: true, exposeHeaders: ["location"] }));
-  }
 
   app.get("/", () => consoleFile("index.html"));
   app.get("/console/:name", (context) => consoleFile(context.req.param("name")));
   for (const route of ROUTES) {
     app.on(route.method, route.path, async (context) => {
       const call = await callOf(node, cookies, route, context);
-      return cluster ? cluster.answer(route, call) : responseOf(await route.handle(call));
+      return cluster ? cluster.answer(route, call) : send(context.env.outgoing, await route.handle(call));
     });
   }
   for (const [path, routes] of methodsByPath()) {

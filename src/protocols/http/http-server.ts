@@ -6,6 +6,9 @@ export interface HttpOptions {
   readonly allowedOrigins: readonly string[];
 }
 
+/** Longer than a load balancer's usual minute, or it would send requests down connections that are being closed. */
+const KEEP_ALIVE_MS = 75_000;
+
 /** Answers `/health` by itself, and loads the rest of the API when it is first asked for. */
 export class HttpServer {
   readonly #node: ManagedNode;
@@ -19,6 +22,7 @@ export class HttpServer {
 
   /** Takes the requests of an HTTP or HTTPS server. */
   serve(server: Server): void {
+    server.keepAliveTimeout = KEEP_ALIVE_MS;
     server.on("request", (request, response) => {
       if (request.url?.split("?")[0] === "/health") this.#answerHealth(response);
       else void this.#pass(request, response);

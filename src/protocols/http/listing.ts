@@ -1,10 +1,10 @@
 import { Pacer } from "../../broker/pacer.ts";
 import { HttpError } from "./errors.ts";
-import type { Call } from "./route.ts";
+import { type Call, JsonText } from "./route.ts";
 
 export const PAGE_SIZE = { usual: 100, max: 500 } as const;
 const COLUMN_MAX_DEPTH = 16;
-const PIECE_CHARACTERS = 64 * 1024;
+const PIECE_CHARACTERS = 128 * 1024;
 
 export const COLUMNS_QUERY = { columns: "The fields to return, separated by commas. A dot reaches into an object." };
 
@@ -77,40 +77,50 @@ function readPaging(query: URLSearchParams, count: number): { page: number; size
   return { page, size };
 }
 
+interface Piece {
+  readonly text: string;
+  readonly isLast: boolean;
+}
+
+async function nextPiece(pacer: Pacer, parts: Iterator<string>): Promise<Piece> {
+  let text = "";
+  while (text.length < PIECE_CHARACTERS) {
+    if (pacer.isDue) await pacer.pause();
+    const part = parts.next();
+    if (part.done) return { text, isLast: true };
+    text += part.value;
+  }
+  return { text, isLast: false };
+}
+
 /** Sends text as it is made, so that a long answer neither holds up messages nor is in memory all at once. */
-export function streamText(pacer: Pacer, contentType: string, parts: Iterator<string>): Response {
+export function streamText(pacer: Pacer, contentType: string, parts: Iterator<string>, start = ""): Response {
   const body = new ReadableStream<Uint8Array>({
+    start: (controller) => controller.enqueue(Buffer.from(start)),
     async pull(controller) {
-      let piece = "";
-      while (piece.length < PIECE_CHARACTERS) {
-        if (pacer.isDue) await pacer.pause();
-        const part = parts.next();
-        if (part.done) {
-          controller.enqueue(Buffer.from(piece));
-          controller.close();
-          return;
-        }
-        piece += part.value;
-      }
-      controller.enqueue(Buffer.from(piece));
+      const { text, isLast } = await nextPiece(pacer, parts);
+      controller.enqueue(Buffer.from(text));
+      if (isLast) controller.close();
     },
   });
   return new Response(body, { headers: { "content-type": contentType } });
 }
 
 /** Answers with an array, or with an object that has it as `items` beside the fields of `around`. */
-export function jsonArray<Item>(
+export async function jsonArray<Item>(
   { node }: Call,
   items: readonly Item[],
   show: (item: Item) => unknown,
   around?: object,
-): Response {
+): Promise<Response | JsonText> {
   function* parts(): Iterator<string> {
     yield around ? `${JSON.stringify(around).slice(0, -1)},"items":[` : "[";
     for (const [index, item] of items.entries()) yield (index > 0 ? "," : "") + JSON.stringify(show(item));
     yield around ? "]}" : "]";
   }
-  return streamText(new Pacer(node.clock), "application/json", parts());
+  const [pacer, rest] = [new Pacer(node.clock), parts()];
+  const { text, isLast } = await nextPiece(pacer, rest);
+  return isLast ? new JsonText(text) : streamText(pacer, "application/json", rest, text);
 }
 
 /** For lists that are long, and whose items are costly to describe. */
@@ -131,7 +141,7 @@ export async function list<Item extends object>(
   describe: (item: Item) => object,
   nameOf: (item: Item) => string | readonly string[] = (item) => (item as { name?: string }).name ?? "",
   { prepare, describeForSort }: Economies<Item> = {},
-): Promise<Response> {
+): Promise<Response | JsonText> {
   const { node, query } = call;
   const pacer = new Pacer(node.clock);
   const all = [...items];

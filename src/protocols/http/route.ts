@@ -48,7 +48,7 @@ export interface Route<Path extends string = string, Body = unknown> {
   credentialsIn?(body: Body): NameAndPassword;
   /** Who a caller is taken for that gives neither a password nor a cookie. */
   anonymousAs?(peer: Peer): NameAndPassword | undefined;
-  /** Returns, or resolves to, a `Response`, a value to send as JSON, or undefined for 204. */
+  /** Returns, or resolves to, a `Response`, `JsonText`, a value to send as JSON, or undefined for 204. */
   handle(call: Call<ParamsOf<Path>, Body>): unknown;
 }
 
@@ -56,10 +56,24 @@ export function route<const Path extends string, Body = undefined>(definition: R
   return definition as Route;
 }
 
+/** An answer that is JSON already. */
+export class JsonText {
+  readonly text: string;
+
+  constructor(text: string) {
+    this.text = text;
+  }
+}
+
+export function jsonTextOf(result: unknown): string {
+  return result instanceof JsonText ? result.text : JSON.stringify(result);
+}
+
 /** What a route's `handle` has returned, as a response. */
 export function responseOf(result: unknown): Response {
   if (result instanceof Response) return result;
-  return result === undefined ? new Response(null, { status: 204 }) : Response.json(result);
+  if (result === undefined) return new Response(null, { status: 204 });
+  return new Response(jsonTextOf(result), { headers: { "content-type": "application/json" } });
 }
 
 /** The answer to a PUT: 201 if it made something, 204 if that was there already. */

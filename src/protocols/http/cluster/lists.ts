@@ -1,4 +1,5 @@
 import { byName, LIST_QUERY, list, PAGE_SIZE } from "../listing.ts";
+import { responseOf } from "../route.ts";
 import { nodeNameOf } from "../managed-node.ts";
 import { bodiesOf, changed, compareText, type Gathering, type Survey } from "./survey.ts";
 
@@ -36,9 +37,9 @@ function joinedList(inOrder: (a: Item, b: Item) => number): Gathering {
     const { call, askAll } = survey;
     const { query } = call;
     const columns = columnsFor(survey);
-    const join = (parts: Item[][]): Promise<Response> => {
+    const join = async (parts: Item[][]): Promise<Response> => {
       const items = parts.flatMap((part) => (query.get("sort_reverse") === "true" ? part.reverse() : part));
-      return list(changed(call, { name: undefined }), items.sort(inOrder), (item) => item);
+      return responseOf(await list(changed(call, { name: undefined }), items.sort(inOrder), (item) => item));
     };
     const wholeParts = async (): Promise<Item[][]> => bodiesOf(await askAll({ ...UNPAGED, columns }));
     if (!query.has("page")) return join(await wholeParts());

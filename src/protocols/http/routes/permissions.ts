@@ -14,7 +14,7 @@ function rowsOf(entry: Permission | TopicPermissions): object[] {
   return "rules" in entry ? describeTopicRules(entry) : [entry];
 }
 
-function listPermissions(call: Call, kind: PermissionKind): Promise<Response> {
+function listPermissions(call: Call, kind: PermissionKind): Promise<unknown> {
   const asked = call.params as Partial<Pair>;
   if (asked.vhost !== undefined) entryOf(call, "vhost", asked.vhost);
   if (asked.user !== undefined) entryOf(call, "user", asked.user);

@@ -1,6 +1,6 @@
 import { byName, LIST_QUERY, list, PAGE_SIZE } from "../listing.ts";
-import { responseOf } from "../route.ts";
 import { nodeNameOf } from "../managed-node.ts";
+import { responseOf } from "../route.ts";
 import { bodiesOf, changed, compareText, type Gathering, type Survey } from "./survey.ts";
 
 const UNPAGED = { page: undefined, page_size: undefined };

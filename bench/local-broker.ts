@@ -32,13 +32,13 @@ function accepts(port: number): Promise<boolean> {
     .finally(() => socket.destroy());
 }
 
-interface Child {
+export interface Child {
   readonly pid: number;
   end(signal: NodeJS.Signals): Promise<void>;
 }
 
 /** Resolves once it accepts connections on `port`. */
-async function serve(flags: readonly string[], port: number): Promise<Child> {
+export async function serve(flags: readonly string[], port: number): Promise<Child> {
   const nodeFlags = process.env.BENCH_NODE_FLAGS?.split(" ") ?? [];
   const args = [...nodeFlags, "dist/cli.js", "serve", ...flags];
   const child = spawn(process.execPath, args, { stdio: ["ignore", "ignore", "pipe"] });

@@ -10,6 +10,7 @@ const USAGE = `npm run bench -- [--only PATTERN] [--peer amqp://guest:guest@127.
 
 Measures Leveret, started anew for each row on default settings, and with --peer another broker, turn about.
 --only takes a regular expression for the rows' names. Use a peer that holds nothing you need.
+The postgres/ rows, which come last, need PostgreSQL's programs, and a peer with a node for each copy.
 --chart FILE draws the ratios to the peer as an SVG.
 
 npm run bench -- --trials [--only PATTERN] [--list]
@@ -34,9 +35,17 @@ function peerAt(url: string): Target {
   return { name: "peer", url, httpUrl: `http://${username}:${password}@${hostname}:${Number(port || 5672) + 10_000}` };
 }
 
+async function nodeCountOf({ httpUrl }: Target): Promise<number> {
+  const { origin, username, password } = new URL(httpUrl);
+  const headers = { authorization: `Basic ${btoa(`${username}:${password}`)}` };
+  const nodes = (await (await fetch(`${origin}/api/nodes`, { headers })).json()) as { running: boolean }[];
+  return nodes.filter(({ running }) => running).length;
+}
+
 async function measureRounds(row: Row, peer: Target | undefined): Promise<Measurement[]> {
-  const leveret = await startLocalBroker();
-  const targets = peer && !row.leveretOnly ? [leveret, peer] : [leveret];
+  const isPeerAsked = peer && !row.leveretOnly && (!row.peerNodes || (await nodeCountOf(peer)) >= row.peerNodes);
+  const leveret = await (row.start ?? startLocalBroker)();
+  const targets = isPeerAsked ? [leveret, peer] : [leveret];
   const runs = targets.map((): Measurement[] => []);
   try {
     for (let round = 0; round < Number(options.rounds); round++) {

@@ -23,6 +23,10 @@ export interface Row {
   readonly leveretOnly?: boolean;
   /** Another row, whose rate on Leveret this one is also shown against. */
   readonly baseline?: string;
+  /** A peer is asked only if it is a cluster of at least this many nodes. */
+  readonly peerNodes?: number;
+  /** For a row that needs another Leveret than one on a data folder. */
+  start?(): Promise<Target & { stop(): Promise<void> }>;
   /** Runs for about `seconds`, unless its work is of a fixed size. It must throw if the broker gets anything wrong. */
   measure(target: Target, seconds: number): Promise<Measurement>;
 }

@@ -4,6 +4,7 @@ import { COMMAND_LINE_ROWS } from "./command-line.ts";
 import { CORE_ROWS } from "./core.ts";
 import { FEATURE_ROWS } from "./features.ts";
 import { HTTP_ROWS } from "./http.ts";
+import { POSTGRES_ROWS } from "./postgres.ts";
 import { ROUND_TRIP_ROWS } from "./round-trips.ts";
 import { WIDE_ROWS } from "./wide.ts";
 
@@ -15,4 +16,5 @@ export const ROWS: readonly Row[] = [
   ...CLIENT_ROWS,
   ...HTTP_ROWS,
   ...COMMAND_LINE_ROWS,
+  ...POSTGRES_ROWS,
 ];

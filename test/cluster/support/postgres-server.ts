@@ -105,6 +105,9 @@ export class PostgresServer {
     const args = ["-D", join(this.#folder, "data"), ...all.flatMap((setting) => ["-c", setting])];
     const child = spawn(program("postgres"), args, { ...this.#options, stdio: ["ignore", "ignore", "pipe"] });
     this.#child = child;
+    const quit = () => child.kill("SIGQUIT");
+    process.on("exit", quit);
+    child.on("exit", () => process.off("exit", quit));
     let log = "";
     await new Promise<void>((resolve, reject) => {
       child.on("error", reject).on("exit", () => reject(new Error(`PostgreSQL ended:\n${log}`)));

@@ -195,12 +195,37 @@ describe("a node", () => {
   test("says whether a standby protects the database", async () => {
     const server = await ownServer();
     const logger = { info: vi.fn(), warn: vi.fn(), error() {} };
-    await startNode(server.url, { logger });
+    const node = await startNode(server.url, { logger });
     expect(logger.warn).toHaveBeenCalledWith({}, expect.stringContaining("no synchronous standby"));
     const standby = await server.addStandby();
     onTestFinished(() => standby.destroy());
     await expect.poll(() => logger.info.mock.calls.flat()).toContain("a synchronous standby protects the database");
     await expect(startNode(standby.url)).rejects.toThrow("needs the primary");
+    await node.close();
+  });
+
+  test("needs only a schema of its own, over TLS, and overrides its role's synchronous_commit", async () => {
+    const [server, authority] = [await ownServer(), await newAuthority()];
+    await sql(server.url, "CREATE ROLE mq LOGIN PASSWORD 'p@ss/wörd'; CREATE SCHEMA leveret AUTHORIZATION mq");
+    await sql(server.url, "ALTER ROLE mq SET synchronous_commit = off");
+    await server.requireTlsOf("mq", await authority.server());
+    const url = new URL(server.url);
+    Object.assign(url, { username: "mq", password: "p@ss/wörd", search: "sslmode=verify-full" });
+    await expect(startNode(url.href)).rejects.toThrow("certificate");
+    url.searchParams.set("sslrootcert", writePems({ ca: authority.ca }).ca);
+    const node = await startNode(url.href);
+    await publishConfirmed(node, "one");
+
+    await server.requireStandby();
+    const onConfirm = vi.fn();
+    const confirmed = publishConfirmed(node, "two").then(onConfirm);
+    await expect
+      .poll(() => sql(server.url, "SELECT FROM pg_stat_activity WHERE wait_event = 'SyncRep'"))
+      .not.toEqual([]);
+    expect(onConfirm).not.toHaveBeenCalled();
+    await server.requireStandby("");
+    await confirmed;
+    expect(textsOf(await takeAll(node))).toEqual(["one", "two"]);
   });
 
   test("does not start on a database that it cannot reach, and does not show the password", async () => {

@@ -40,6 +40,8 @@ export interface Lengths {
 export interface Overview {
   readonly cluster_name: string;
   readonly alarm: string | null;
+  /** Only a cluster has it. */
+  readonly synchronous_standby?: boolean;
   readonly product_version: string;
   readonly message_stats?: MessageStats;
   readonly queue_totals?: Lengths;
@@ -47,8 +49,15 @@ export interface Overview {
   readonly exchange_types: readonly { readonly name: string }[];
 }
 
+export interface SilentNode {
+  readonly name: string;
+  readonly running: false;
+}
+
 export interface BrokerNode {
   readonly name: string;
+  readonly running: true;
+  readonly sockets_used: number;
   readonly uptime: number;
   readonly mem_used: number;
   readonly mem_limit: number;

@@ -70,6 +70,14 @@ function UnreachableBanner(): VNode | null {
 function AlarmBanner(): VNode | null {
   const alarm = useRead<Overview>("overview?columns=alarm", { everyMs: 5000 }).data?.alarm;
   if (!alarm) return null;
+  if (alarm.includes("database")) {
+    return (
+      <p class="banner" role="alert">
+        <strong>Publishers are blocked: a node is {alarm}.</strong> Check PostgreSQL and its standby; service resumes by
+        itself.
+      </p>
+    );
+  }
   return (
     <p class="banner" role="alert">
       <strong>Publishers are blocked: the broker is {alarm}.</strong> Consumers still run. Free some, or drain or purge{" "}

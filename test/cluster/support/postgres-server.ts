@@ -1,7 +1,7 @@
 import { type ChildProcess, execFile, execFileSync, spawn } from "node:child_process";
 import { randomInt } from "node:crypto";
 import { once } from "node:events";
-import { chownSync, existsSync, mkdtempSync, readdirSync, rmSync } from "node:fs";
+import { chownSync, existsSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
@@ -53,8 +53,7 @@ export class PostgresServer {
   #child: ChildProcess | undefined;
 
   private constructor() {
-    const { uid, gid } = this.#options;
-    if (uid !== undefined && gid !== undefined) chownSync(this.#folder, uid, gid);
+    this.#own(this.#folder);
   }
 
   static async create(...settings: string[]): Promise<PostgresServer> {
@@ -79,10 +78,19 @@ export class PostgresServer {
   }
 
   /** From now on commits wait for a standby, whether or not there is one. */
-  async requireStandby(names = "*"): Promise<void> {
-    await sql(this.url, `ALTER SYSTEM SET synchronous_standby_names = '${names}'`);
-    await sql(this.url, "SELECT pg_reload_conf()");
-    await this.#until(`SELECT WHERE current_setting('synchronous_standby_names') = '${names}'`);
+  requireStandby(names = "*"): Promise<void> {
+    return this.#set("synchronous_standby_names", names);
+  }
+
+  /** From now on it offers TLS, and this role gets in only with that and a password. */
+  async requireTlsOf(role: string, { cert, key }: { cert: string; key: string }): Promise<void> {
+    const rules = `hostssl all ${role} 127.0.0.1/32 scram-sha-256\nhost all leveret 127.0.0.1/32 trust\n`;
+    for (const [name, text] of Object.entries({ "server.crt": cert, "server.key": key, "pg_hba.conf": rules })) {
+      const path = join(this.#folder, "data", name);
+      writeFileSync(path, text, { mode: 0o600 });
+      this.#own(path);
+    }
+    await this.#set("ssl", "on");
   }
 
   async promote(): Promise<void> {
@@ -93,6 +101,17 @@ export class PostgresServer {
   async destroy(): Promise<void> {
     if (this.#child?.kill("SIGQUIT")) await once(this.#child, "exit");
     rmSync(this.#folder, { recursive: true, force: true });
+  }
+
+  #own(path: string): void {
+    const { uid, gid } = this.#options;
+    if (uid !== undefined && gid !== undefined) chownSync(path, uid, gid);
+  }
+
+  async #set(name: string, value: string): Promise<void> {
+    await sql(this.url, `ALTER SYSTEM SET ${name} = '${value}'`);
+    await sql(this.url, "SELECT pg_reload_conf()");
+    await this.#until(`SELECT WHERE current_setting('${name}') = '${value}'`);
   }
 
   async #run(name: string, ...args: string[]): Promise<void> {

@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
 import { withQuery } from "../../api/paths.ts";
-import type { BrokerNode, MessageStats, Overview } from "../../api/shapes.ts";
+import type { BrokerNode, MessageStats, Overview, SilentNode } from "../../api/shapes.ts";
 import { useRead } from "../../api/use-read.ts";
 import { hrefOf } from "../../app/address.ts";
 import { hasRole, useSession } from "../../app/session.ts";
@@ -11,6 +11,7 @@ import { type Figure, Figures, PageHeader } from "../../components/page.tsx";
 import { Loaded } from "../../components/states.tsx";
 import { formatBytes, formatCount, formatDuration } from "../../format.ts";
 import { Attention } from "./attention.tsx";
+import { Nodes } from "./nodes.tsx";
 
 function figuresOf({ object_totals: totals, queue_totals: lengths }: Overview): Figure[] {
   return [
@@ -58,13 +59,15 @@ export function OverviewPage(): VNode {
   const { user } = useSession();
   const overview = useRead<Overview>(withQuery("overview", useHistoryQuery("lengths", "msg_rates")));
   const nodesPath = withQuery("nodes", useHistoryQuery("node_stats"));
-  const nodes = useRead<BrokerNode[]>(hasRole(user, "monitoring") ? nodesPath : undefined).data ?? [];
-  const { cluster_name: name, product_version: version } = overview.data ?? {};
+  const allNodes = useRead<(BrokerNode | SilentNode)[]>(hasRole(user, "monitoring") ? nodesPath : undefined).data ?? [];
+  const nodes = allNodes.filter((node) => node.running);
+  const { cluster_name: name, product_version: version, synchronous_standby: hasStandby } = overview.data ?? {};
+  const alone = hasStandby === undefined ? nodes[0] : undefined;
   const facts = [
     name,
     version && `version ${version}`,
-    nodes[0] && `up ${formatDuration(nodes[0].uptime)}`,
-    nodes[0]?.disk_free === null && "no local disk",
+    alone && `up ${formatDuration(alone.uptime)}`,
+    alone?.disk_free === null && "no local disk",
   ];
   return (
     <>
@@ -76,6 +79,7 @@ export function OverviewPage(): VNode {
           <>
             <Figures figures={figuresOf(data)} />
             <Attention />
+            {hasStandby !== undefined && allNodes.length > 0 && <Nodes nodes={allNodes} hasStandby={hasStandby} />}
             <div class="columns">
               <TrafficCharts stats={data.message_stats} lengths={data.queue_totals} />
             </div>

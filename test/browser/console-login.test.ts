@@ -1,6 +1,8 @@
+import { once } from "node:events";
+import { createServer, request } from "node:http";
 import { expect, onTestFinished, test } from "vitest";
 import { startBroker } from "../../src/index.ts";
-import { consoleLauncher, eventually, gone, logIn, openDialog, seen, submit } from "./console.ts";
+import { act, consoleLauncher, eventually, gone, logIn, openDialog, seen, submit } from "./console.ts";
 
 const launch = consoleLauncher();
 
@@ -70,6 +72,28 @@ test("while the broker is away the page says so and keeps what it had, and it ca
   await gone(banner);
   await logIn(page);
   await seen(page.getByRole("link", { name: "amq.topic" }));
+});
+
+test("it works under a proxy's prefix", async () => {
+  const { page, broker, api } = await launch();
+  const proxy = createServer(({ url, method, headers }, outgoing) => {
+    if (!url.startsWith("/broker/")) return outgoing.writeHead(404).end();
+    const target = { host: "127.0.0.1", port: broker.httpPort, path: url.slice("/broker".length), method, headers };
+    const passed = request(target, (answer) => answer.pipe(outgoing.writeHead(answer.statusCode, answer.headers)));
+    outgoing.req.pipe(passed.on("error", () => outgoing.destroy()));
+  });
+  onTestFinished(() => proxy.close().closeAllConnections());
+  await once(proxy.listen(0, "127.0.0.1"), "listening");
+
+  // A page of its own, because the usual one may ask nothing of any other port.
+  const proxied = await page.context().browser().newPage();
+  onTestFinished(() => proxied.close());
+  await proxied.goto(`http://127.0.0.1:${proxy.address().port}/broker/#/queues`);
+  await logIn(proxied);
+  await act(proxied, "New queue", { Name: "a/b" });
+  await proxied.getByRole("link", { name: "Topology" }).click();
+  await seen(proxied.locator(".node", { hasText: "a/b" }));
+  expect(await api("GET", "queues?columns=name")).toEqual([{ name: "a/b" }]);
 });
 
 test("the theme follows the system until the user chooses, and the choice is remembered", async () => {

@@ -116,7 +116,7 @@ test("the overview has history from before it was opened, and names growing queu
   const backlog = page.getByRole("region", { name: "Backlog" });
   const legend = () => backlog.getByRole("definition").allInnerTexts();
   expect(await legend()).toEqual(["1", "1"]);
-  await backlog.locator(".u-over").hover();
+  await backlog.locator(".u-over").hover({ position: { x: 1, y: 20 } });
   await eventually(legend).toEqual(["0", "0"]);
 });
 

@@ -5,11 +5,19 @@ import { hrefOf } from "../app/address.ts";
 import { exchangeLabel, formatCount, formatRate, formatRelative, formatTime, formatValue } from "../format.ts";
 
 export function QueueLink({ vhost, name }: Resource): VNode {
-  return <a href={hrefOf(queuePath({ vhost, name }))}>{name}</a>;
+  return (
+    <a href={hrefOf(queuePath({ vhost, name }))} title={name}>
+      {name}
+    </a>
+  );
 }
 
 export function ExchangeLink({ vhost, name }: Resource): VNode {
-  return <a href={hrefOf(exchangePath({ vhost, name }))}>{exchangeLabel(name)}</a>;
+  return (
+    <a href={hrefOf(exchangePath({ vhost, name }))} title={name}>
+      {exchangeLabel(name)}
+    </a>
+  );
 }
 
 export function ConnectionLink({ name, label }: { name: string; label?: string }): VNode {

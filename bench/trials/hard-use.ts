@@ -7,7 +7,7 @@ import { times } from "../load/topology.ts";
 import { WireClient } from "../load/wire-client.ts";
 import type { LocalBroker } from "../local-broker.ts";
 import { filled } from "./depth.ts";
-import { longestStallMs, MIB, peakMiB, socketCount, type Trial } from "./trial.ts";
+import { MIB, peakMiB, socketCount, type Trial } from "./trial.ts";
 
 const ROUNDS = 3;
 const HOLD_MS = 2000;
@@ -23,20 +23,16 @@ function repeated(abuse: Abuse, backlog = 0): Trial {
     await (await WireClient.open(broker.url)).call(1, Request.declareQueue(queue));
     const socketsBefore = socketCount(broker);
     const peaksMiB: number[] = [];
-    const stallMs = await longestStallMs(broker, async () => {
-      for (let round = 0; round < ROUNDS; round++) {
-        const clients = await abuse(broker, queue);
-        await sleep(HOLD_MS);
-        for (const client of clients) client.drop();
-        await sleep(HOLD_MS / 2);
-        peaksMiB.push(peakMiB(broker));
-      }
-    });
-    await sleep(HOLD_MS / 2);
+    for (let round = 0; round < ROUNDS; round++) {
+      const clients = await abuse(broker, queue);
+      await sleep(HOLD_MS);
+      for (const client of clients) client.drop();
+      await sleep(HOLD_MS / 2);
+      peaksMiB.push(peakMiB(broker));
+    }
     return {
       "peak MiB": peaksMiB[0] as number,
       [`after ${ROUNDS} rounds MiB`]: peakMiB(broker),
-      "longest stall ms": stallMs,
       "sockets gained": socketCount(broker) - socketsBefore,
     };
   };

@@ -161,7 +161,8 @@ export class PublishBatch {
       this.#propertiesAt = start;
       this.#propertiesBytes = bytes;
     }
-    this.#options = { ...options };
-    this.#optionCount = Object.keys(options).length;
+    // Headers are never taken for unchanged, so there is no use in remembering them.
+    this.#options = options.headers === undefined ? { ...options } : undefined;
+    this.#optionCount = this.#options ? Object.keys(options).length : 0;
   }
 }

@@ -1,5 +1,5 @@
 import { pb } from "../protocols/native/wire/frames.ts";
-import { fromBigInt, toSigned, toUnsigned } from "../protocols/native/wire/integers.ts";
+import { fromBigInt, toSigned, toSignedNumber, toUnsigned } from "../protocols/native/wire/integers.ts";
 import { describe, shortText, text, whole } from "./checks.ts";
 import { Decimal, type FieldValue, type Table } from "./values.ts";
 
@@ -22,7 +22,8 @@ function isPlainObject(value: unknown): value is Table {
 export function encodeTable(what: string, table: Table, depth = 0): pb.Field.$Properties[] {
   if (!isPlainObject(table)) throw new TypeError(`${what} cannot be ${describe(table)}`);
   const fields = [];
-  for (const [name, value] of Object.entries(table)) {
+  for (const name of Object.keys(table)) {
+    const value = table[name];
     if (value === undefined) continue;
     const field = encodeValue(`'${name}'`, value, depth + 1);
     field.name = shortText("a field's name", name);
@@ -73,7 +74,7 @@ function decodeValue(field: pb.Field): FieldValue {
       return Number.isNaN(date.getTime()) ? toSigned(field.integer) : date;
     }
     case Kind.DECIMAL:
-      return new Decimal(Number(toSigned(field.integer)), field.scale);
+      return new Decimal(toSignedNumber(field.integer), field.scale);
     case Kind.FLOAT:
     case Kind.DOUBLE:
       return field.real;
@@ -82,6 +83,6 @@ function decodeValue(field: pb.Field): FieldValue {
     case Kind.TABLE:
       return decodeTable(field.children);
     default:
-      return numberIfSafe(toSigned(field.integer));
+      return field.kind === Kind.INT64 ? numberIfSafe(toSigned(field.integer)) : toSignedNumber(field.integer);
   }
 }

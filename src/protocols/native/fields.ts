@@ -4,7 +4,7 @@ import { syntaxError } from "../../message/errors.ts";
 import { TABLE_MAX_DEPTH } from "../../message/field-table.ts";
 import { EMPTY_TABLE, type FieldTable, type FieldValue } from "../../message/field-value.ts";
 import { pb } from "./wire/frames.ts";
-import { fromBigInt, toSigned, toUnsigned } from "./wire/integers.ts";
+import { fromBigInt, toSigned, toSignedNumber, toUnsigned } from "./wire/integers.ts";
 import { SHORT_STRING_MAX_BYTES } from "./wire/limits.ts";
 
 const { Kind } = pb.Field;
@@ -37,8 +37,11 @@ export function shortText(what: string, text: string): string {
 
 export function tableFromWire(fields: readonly pb.Field.$Properties[], depth = 0): FieldTable {
   if (fields.length === 0) return EMPTY_TABLE;
-  const entries = fields as readonly pb.Field[];
-  return new Map(entries.map((field) => [shortBytes("a field's name", field.name), valueFromWire(field, depth + 1)]));
+  const table = new Map<ByteString, FieldValue>();
+  for (const field of fields as readonly pb.Field[]) {
+    table.set(shortBytes("a field's name", field.name), valueFromWire(field, depth + 1));
+  }
+  return table;
 }
 
 function valueFromWire(field: pb.Field, depth: number): FieldValue {
@@ -63,7 +66,7 @@ function valueFromWire(field: pb.Field, depth: number): FieldValue {
     case Kind.TIMESTAMP:
       return { type: "timestamp", value: toUnsigned(field.integer) };
     case Kind.DECIMAL: {
-      const value = inRange("a decimal's integer", Number(toSigned(field.integer)), 0, 0xffff_ffff);
+      const value = inRange("a decimal's integer", toSignedNumber(field.integer), 0, 0xffff_ffff);
       return { type: "decimal", value, scale: inRange("a decimal's scale", field.scale, 0, 0xff) };
     }
     case Kind.FLOAT:
@@ -78,11 +81,17 @@ function valueFromWire(field: pb.Field, depth: number): FieldValue {
   const integer = SMALL_INTEGERS.find((candidate) => candidate.kind === kind);
   if (integer === undefined) throw syntaxError(`unknown kind of field ${kind}`);
   const { type, min, max } = integer;
-  return { type, value: inRange(`a field of kind ${Kind[kind]}`, Number(toSigned(field.integer)), min, max) };
+  return { type, value: inRange("a field's integer", toSignedNumber(field.integer), min, max) };
 }
 
 export function tableToWire(table: FieldTable): pb.Field.$Properties[] {
-  return Array.from(table, ([name, field]) => Object.assign(valueToWire(field), { name: toText(name) }));
+  const fields: pb.Field.$Properties[] = [];
+  table.forEach((value, name) => {
+    const field = valueToWire(value);
+    field.name = toText(name);
+    fields.push(field);
+  });
+  return fields;
 }
 
 function valueToWire(field: FieldValue): pb.Field.$Properties {

@@ -1,4 +1,4 @@
-import type { Block } from "../../message/block.ts";
+import { type Block, copyBytes } from "../../message/block.ts";
 import { LARGE_BODY_BYTES, type Message } from "../../message/message.ts";
 import type { Output } from "../transport/output.ts";
 import { addressOf, propertiesOf } from "./content.ts";
@@ -22,6 +22,21 @@ function sameAddress(a: Message, b: Message): boolean {
 function sameProperties(a: Message, b: Message): boolean {
   const length = a.propertiesBytes;
   return length === b.propertiesBytes && sameBytes(a.block, a.propertiesAt, b.block, b.propertiesAt, length);
+}
+
+function liesAt(message: Message, first: Message, offset: number): boolean {
+  const isInBlock = message.pieces === undefined && first.pieces === undefined;
+  return isInBlock && message.block === first.block && message.bodyAt === first.bodyAt + offset;
+}
+
+/** Writes a message's body, and what follows it up to `bytes` in all. */
+function writeBodies(output: Output, { block, bodyAt, pieces }: Message, bytes: number): void {
+  if (pieces !== undefined) for (const piece of pieces) output.pass(piece);
+  else if (bytes >= LARGE_BODY_BYTES) output.pass(block.bytes.subarray(bodyAt, bodyAt + bytes));
+  else {
+    const at = output.claim(bytes);
+    copyBytes(block, bodyAt, bytes, output.block, at);
+  }
 }
 
 /** Deliveries to one channel with delivery tags in a row, on their way to becoming one frame. */
@@ -73,12 +88,14 @@ export class OutgoingBatch {
   writeTo(output: Output): void {
     const writer = pb.Deliver.encode(this.#columns, beginFrame()).uint32(BODIES_TAG).uint32(this.#bodyBytes);
     output.copy(endFrame(FrameType.DELIVER, writer, this.#bodyBytes));
-    for (const message of this.#messages) {
-      if (message.bodyBytes >= LARGE_BODY_BYTES) for (const piece of message.bodyPieces()) output.pass(piece);
-      else {
-        const at = output.claim(message.bodyBytes);
-        message.copyBody(output.block, at);
-      }
+    const messages = this.#messages;
+    for (let next = 0; next < messages.length; ) {
+      const first = messages[next++] as Message;
+      // Bodies that were published in one batch lie side by side, and go out as one.
+      let bytes = first.bodyBytes;
+      while (next < messages.length && liesAt(messages[next] as Message, first, bytes))
+        bytes += (messages[next++] as Message).bodyBytes;
+      writeBodies(output, first, bytes);
     }
   }
 

@@ -9,6 +9,11 @@ export function toNumber(value: Int64): number {
   return protobuf.util.LongBits.from(value).toNumber(true);
 }
 
+/** Exact up to 2^53, and much cheaper than going through a bigint. */
+export function toSignedNumber(value: Int64): number {
+  return protobuf.util.LongBits.from(value).toNumber(false);
+}
+
 export function toUnsigned(value: Int64): bigint {
   const { lo, hi } = protobuf.util.LongBits.from(value);
   return (BigInt(hi) << 32n) | BigInt(lo);

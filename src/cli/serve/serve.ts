@@ -57,6 +57,8 @@ export async function serve({ log, ...settings }: ServeSettings): Promise<void> 
   const reason = await Promise.race([signalled, broker.stopped]);
   if (typeof reason === "string") logger.info({ signal: reason }, "stopping");
   await broker.close();
+  // An ordinary exit would abort, as Node fails to reset a terminal that has gone.
+  if (reason === "SIGHUP") process.removeAllListeners(reason).kill(process.pid, reason);
 }
 
 export function define(command: Command): void {

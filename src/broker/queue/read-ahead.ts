@@ -19,19 +19,25 @@ export class ReadAhead {
 
   /** Starts a load unless one is under way. `onLoaded` runs before anything can evict what it brought. */
   fetch(): Promise<void> {
-    this.#loading ??= this.#log
-      .load(this.#upcoming)
-      .then((count) => {
-        this.#loading = undefined;
-        this.#takesUntilNext = Math.ceil(count / 2);
-        this.#onLoaded();
-      })
-      .catch(this.#services.reportBug);
+    if (this.#loading === undefined) {
+      this.#loading = this.#load();
+      // Most callers do not wait. One that does must see the failure, or it would ask again without end.
+      this.#loading.catch(this.#services.reportBug);
+    }
     return this.#loading;
   }
 
   /** Half-way through a load, the next one starts. */
   noteTaken(): void {
     if (this.#takesUntilNext > 0 && --this.#takesUntilNext === 0) void this.fetch();
+  }
+
+  async #load(): Promise<void> {
+    try {
+      this.#takesUntilNext = Math.ceil((await this.#log.load(this.#upcoming)) / 2);
+    } finally {
+      this.#loading = undefined;
+    }
+    this.#onLoaded();
   }
 }

@@ -3,7 +3,7 @@ import { preconditionFailed } from "../../message/errors.ts";
 
 export const SCRYPT = "leveret_password_hashing_scrypt";
 export const SHA256 = "rabbit_password_hashing_sha256";
-export const MD5 = "rabbit_password_hashing_md5";
+const MD5 = "rabbit_password_hashing_md5";
 
 /** 16 MiB and some tens of milliseconds. Other costs would be another algorithm, with another name. */
 const SCRYPT_COST = { N: 2 ** 14, r: 8, p: 1 } as const;

@@ -29,7 +29,7 @@ export interface Browsed {
   readonly dueMs: number | undefined;
 }
 
-export function stateNameOf(state: number): MessageState {
+function stateNameOf(state: number): MessageState {
   if (state & State.out) return "unacked";
   return state & State.waiting ? "scheduled" : "ready";
 }

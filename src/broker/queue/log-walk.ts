@@ -19,7 +19,7 @@ export interface Walk {
   isCalledOff?(): boolean;
 }
 
-export function nextTurn({ turn }: Services): Promise<void> {
+function nextTurn({ turn }: Services): Promise<void> {
   return new Promise((resolve) => turn.nextTurn(new Task(resolve)));
 }
 

@@ -27,7 +27,7 @@ export interface Figures {
   at(timeMs: number): Reading;
 }
 
-export function sumOfReadings(readings: readonly Reading[]): Reading {
+function sumOfReadings(readings: readonly Reading[]): Reading {
   const sum: number[] = [];
   for (const reading of readings)
     for (const [index, value] of reading.entries()) sum[index] = (sum[index] ?? 0) + value;

@@ -6,7 +6,7 @@ export const BODY_MAX_BYTES = 1024 * 1024;
 
 const ISSUES_SHOWN = 10;
 
-export async function readBytes(request: IncomingMessage, maxBytes: number): Promise<Buffer> {
+async function readBytes(request: IncomingMessage, maxBytes: number): Promise<Buffer> {
   const tooLarge = (): HttpError => new HttpError(413, "payload_too_large", `the body is over ${maxBytes} bytes`);
   if (Number(request.headers["content-length"]) > maxBytes) throw tooLarge();
   const pieces: Buffer[] = [];

@@ -6,7 +6,7 @@ import { badRequest } from "./errors.ts";
 const SHORT_MAX_BYTES = 0xff;
 
 /** Unlike `v.record`, it keeps keys such as `constructor`. Erlang and PHP write an empty object as `[]`. */
-export const AnyObject = v.pipe(
+const AnyObject = v.pipe(
   v.unknown(),
   v.check(
     (value) => typeof value === "object" && value !== null && !(Array.isArray(value) && value.length > 0),

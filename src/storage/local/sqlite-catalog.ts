@@ -8,7 +8,6 @@ import { blobLiteral, Database, SqliteCode, sqliteCodeOf, textLiteral } from "./
 import { DATABASE_PAGE_BYTES, logDamage, readWriteAheadLog } from "./write-ahead-log.ts";
 
 export const CATALOG_NAME = "catalog.db";
-const CATALOG_LOG_NAME = `${CATALOG_NAME}-wal`;
 
 const ROWS_PER_TURN = 500;
 

@@ -46,7 +46,7 @@ function pathThrough(from: Box, to: Box, { points = [], width = 0, x: labelX }: 
   return curves.join("");
 }
 
-function layOut({ nodes, edges }: Graph, fontFamily: string): Layout {
+export function layOut({ nodes, edges }: Graph, fontFamily: string): Layout {
   const ruler = document.createElement("canvas").getContext("2d") as CanvasRenderingContext2D;
   function widthOf(text: string, font: string): number {
     ruler.font = `${font} ${fontFamily}`;

@@ -72,6 +72,7 @@ export class Holding<Served extends Service> {
     this.tenure = tenure;
     onMoved();
     tenure.onOutage = (cause) => this.#noteOutage(shard, cause);
+    tenure.onFenced = () => this.lose();
 
     const served = await this.#parts.open(tenure);
     this.served = served;

@@ -1,6 +1,6 @@
 import { randomBytes, randomUUID } from "node:crypto";
 import pg from "pg";
-import { describe, expect, onTestFinished, test } from "vitest";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { type Backend, DamageError } from "../../src/storage/backend.ts";
 import { migrateSchema } from "../../src/storage/postgres/schema.ts";
 import { FencedError, Tenure } from "../../src/storage/postgres/tenure.ts";
@@ -51,6 +51,14 @@ describe("fencing", () => {
     await expect(writes[name](earlier)).rejects.toThrow(FencedError);
     expect([await backend.catalog.load(), await backend.chunks.list()]).toEqual([new Map(), [1]]);
     expect(await journalOf(url)).toEqual(["in time"]);
+  });
+
+  test("a file that the next holder has removed is not taken for damaged", async () => {
+    const url = await newDatabase();
+    const { backend: earlier } = await takeShard(url);
+    await (await earlier.chunks.create(1)).write(Buffer.from("in time"));
+    await (await takeShard(url)).backend.chunks.remove(1);
+    await expect(earlier.chunks.read(1, 0, 7)).rejects.toThrow(FencedError);
   });
 
   test("a write that begins during a takeover is refused", async () => {
@@ -152,6 +160,19 @@ describe("damage", () => {
     await sql(url, "UPDATE leveret.fences SET seq = 0");
     await expect(append(backend, "two")).rejects.toThrow(FencedError);
   });
+
+  test("a holder stops when a failover has lost a chunk file, whose messages the journal still has", async () => {
+    const url = await newDatabase();
+    const { backend, tenure } = await takeShard(url);
+    tenure.onFenced = vi.fn();
+    await append(backend, "one");
+    await (await backend.chunks.create(1)).write(Buffer.from("one"));
+    await sql(url, "DELETE FROM leveret.chunks; UPDATE leveret.fences SET seq = 0 WHERE lane = 'checkpoint'");
+    await expect(backend.chunks.read(1, 0, 3)).rejects.toThrow(FencedError);
+    await expect(append(backend, "one is settled")).rejects.toThrow(FencedError);
+    expect(tenure.onFenced).toHaveBeenCalledOnce();
+    expect(await journalOf(url)).toEqual(["one"]);
+  });
 });
 
 describe("the database", () => {
@@ -171,6 +192,17 @@ describe("the database", () => {
   test("is refused with fsync off", async () => {
     const { url } = await ownServer("fsync=off");
     await expect(migrateSchema(openDatabase(url))).rejects.toThrow("fsync off");
+  });
+
+  test("ends the session of a lost machine within a minute", async () => {
+    const [{ probingS, unacknowledgedMs }] = await openDatabase(await newDatabase()).query<Record<string, number>>({
+      text: `SELECT current_setting('tcp_user_timeout')::integer AS "unacknowledgedMs",
+        current_setting('tcp_keepalives_idle')::integer + current_setting('tcp_keepalives_interval')::integer
+          * current_setting('tcp_keepalives_count')::integer AS "probingS"`,
+    });
+    expect(probingS).toBeLessThan(60);
+    expect(unacknowledgedMs).toBeGreaterThan(0);
+    expect(unacknowledgedMs).toBeLessThan(60_000);
   });
 
   test("gets the room of released batches back without autovacuum", async () => {

@@ -9,6 +9,11 @@ const BYTES_PER_MS = 1000;
 /** Classes of SQLSTATE that blame the statement or the data, so that trying again cannot help. */
 const LASTING_FAULTS = /^(0A|21|22|23|3F|42|54|XX)/;
 
+/** By default, the session of a client that vanished keeps its connection slot, and any fence it locked, for two hours. */
+const END_WHEN_CLIENT_IS_GONE = `
+  set_config('tcp_keepalives_idle', '10', false), set_config('tcp_keepalives_interval', '5', false),
+  set_config('tcp_keepalives_count', '4', false), set_config('tcp_user_timeout', '30000', false)`;
+
 export interface DatabaseOptions {
   readonly url: string;
   /** Shown in `pg_stat_activity`, where other nodes look for it. */
@@ -45,7 +50,7 @@ async function prepareSession(client: pg.ClientBase, { applicationName, isDurabl
       set_config('client_min_messages', 'warning', false), set_config('bytea_output', 'hex', false),
       set_config('default_transaction_isolation', 'read committed', false), set_config('jit', 'off', false),
       set_config('statement_timeout', '0', false), set_config('lock_timeout', '2s', false),
-      set_config('idle_in_transaction_session_timeout', '10s', false)`,
+      set_config('idle_in_transaction_session_timeout', '10s', false), ${END_WHEN_CLIENT_IS_GONE}`,
     values: [applicationName, isDurable ? "on" : "off"],
     deadlineMs: CONNECT_DEADLINE_MS,
   });

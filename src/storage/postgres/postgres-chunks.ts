@@ -58,7 +58,10 @@ export class PostgresChunks implements ChunkBackend {
       values: [fileId, offset, length],
       deadlineMs: deadlineFor(length),
     });
-    return Buffer.concat(slices.map(({ slice }) => slice));
+    const bytes = Buffer.concat(slices.map(({ slice }) => slice));
+    // The caller takes a short read for damage, and gives those messages up.
+    if (bytes.length < length) await this.#tenure.verify("checkpoint");
+    return bytes;
   }
 
   async remove(fileId: number): Promise<void> {

@@ -47,6 +47,8 @@ export class Tenure {
   readonly id: string;
   /** Called with the cause when the database stops answering, and with nothing when it answers again. */
   onOutage: (cause?: Error) => void = () => {};
+  /** Called when a write has shown that the tenure is over. */
+  onFenced: () => void = () => {};
   readonly #database: Database;
   readonly #seqs: Map<Lane, number>;
   readonly #lastWrites = new Map<Lane, Promise<void>>();
@@ -93,6 +95,11 @@ export class Tenure {
     return written;
   }
 
+  /** Reads are not fenced. This shows that nothing written before it has been lost, or changed by another holder. */
+  verify(lane: Lane): Promise<void> {
+    return this.write(lane, { text: "nothing AS (SELECT)", values: [] });
+  }
+
   /** Rejects everything in progress and to come, even a write that the database goes on to commit. */
   end(cause: Error): void {
     this.#endCause ??= cause;
@@ -118,7 +125,10 @@ export class Tenure {
       return written.length > 0 ? written : query({ text: `${FENCE} AND seq = $4 RETURNING seq`, values: fence });
     });
     if (rows.length === 0) {
-      throw new FencedError(`shard ${this.shardId} has another holder, or the database has lost writes to it`);
+      const error = new FencedError(`shard ${this.shardId} has another holder, or the database has lost writes to it`);
+      this.end(error);
+      this.onFenced();
+      throw error;
     }
     this.#seqs.set(lane, seq);
   }

@@ -63,6 +63,8 @@ async function pack(source: Backend, cargoOf: (vhost: string) => Cargo): Promise
   }
   for (const { kind, id, firstSeq, value } of entries.filter(({ kind }) => kind === "log" || kind === "segment")) {
     const place = places.get(definitionIdOf(id));
+    // A repair keeps the counter of an empty queue whose definition was lost.
+    if (place === undefined && kind === "log") continue;
     if (place === undefined) throw new Error("the source holds messages of a queue that it has no definition of");
     const { cargo } = place;
     const logId = logIdOf(place.id, id - logIdOf(definitionIdOf(id), 0));

@@ -6,7 +6,7 @@ import { startBroker } from "../../src/index.ts";
 import { writeBackupFolder } from "../../src/storage/local/backup-folder.ts";
 import { managedBroker } from "../cli/command.ts";
 import { connect, openChannel, openConfirmChannel, ownBroker } from "../support/broker.ts";
-import { tempFolder } from "../support/child-broker.ts";
+import { runCli, tempFolder } from "../support/child-broker.ts";
 import { bodiesOf, eventually, store, takeAll } from "../support/durable.ts";
 import { readyCount } from "../support/messaging.ts";
 
@@ -143,6 +143,10 @@ test("no broker starts on a copy that was killed half way", async () => {
     () => cpSync(copy, killed, { recursive: true }),
   );
   await expect(startBroker({ dataDir: killed })).rejects.toThrow("did not finish");
+  for (const command of ["check", "repair"]) {
+    const outcome = await runCli(command, "--data-dir", killed);
+    expect(outcome).toMatchObject({ code: 1, stderr: expect.stringContaining("did not finish") });
+  }
 });
 
 test("only an administrator may ask, a broker in memory has nothing to give, and nothing is overwritten", async () => {

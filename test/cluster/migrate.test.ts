@@ -1,7 +1,11 @@
 import { createHash } from "node:crypto";
+import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { startBroker } from "../../src/index.ts";
+import { RowKey } from "../../src/storage/catalog-rows.ts";
+import { nodeFileSystem } from "../../src/storage/local/node-file-system.ts";
+import { SqliteCatalog } from "../../src/storage/local/sqlite-catalog.ts";
 import { connect, openConfirmChannel } from "../support/broker.ts";
 import { runCli, serveChild, tempFolder } from "../support/child-broker.ts";
 import { newDatabase } from "./support/databases.ts";
@@ -95,4 +99,53 @@ test("an interrupted migration is not served, and can be run again", async () =>
   expect(await migrate("postgres", folder, url)).toMatchObject({ code: 0 });
   const [{ content }] = await read(await startNode(url), "/c", "work", 2);
   expect(content.equals(bodyOf("/c", 1))).toBe(true);
+});
+
+async function filledDatabase(): Promise<string> {
+  const url = await newDatabase();
+  const node = await startNode(url, { vhosts: ["b", "c"] });
+  await publish(node, 0, 3);
+  await node.close();
+  return url;
+}
+
+test("a folder whose migration broke off is not served, and can be migrated into again", async () => {
+  const [folder, url] = [tempFolder(), await filledDatabase()];
+  await sql(url, "CREATE TABLE whole AS TABLE leveret.chunks; UPDATE leveret.chunks SET bytes = 'cut'");
+  expect((await migrate("folder", folder, url)).stderr).toContain("ends too soon");
+  await expect(startBroker({ dataDir: folder })).rejects.toThrow("migration that did not finish");
+  expect((await migrate("postgres", folder, await newDatabase())).code).not.toBe(0);
+
+  await sql(url, "DELETE FROM leveret.chunks; INSERT INTO leveret.chunks TABLE whole");
+  expect(await migrate("folder", folder, url)).toMatchObject({ code: 0 });
+  await using back = await startBroker({ dataDir: folder });
+  const [{ content }] = await read(back, "/c", "work", 2);
+  expect(content.equals(bodyOf("/c", 1))).toBe(true);
+});
+
+test("a folder that has lost its directory keeps its messages", async () => {
+  const [folder, url] = [tempFolder(), await filledDatabase()];
+  const alone = await startBroker({ dataDir: folder, vhosts: ["b", "c"] });
+  await publish(alone, 0, 5);
+  await alone.close();
+  for (const name of ["directory.db", "directory.db-wal"]) rmSync(join(folder, name), { force: true });
+  expect((await migrate("folder", folder, url)).stderr).toContain("the data folder has been used");
+  await using again = await startBroker({ dataDir: folder });
+  expect(await read(again, "/c", "work", 4)).toHaveLength(4);
+});
+
+test("a folder is migrated after a repair has lost the definition of an empty queue", async () => {
+  const [folder, url] = [tempFolder(), await newDatabase()];
+  const alone = await startBroker({ dataDir: folder });
+  const channel = await openConfirmChannel(await connect(alone));
+  await channel.assertQueue("lost");
+  channel.sendToQueue("lost", Buffer.from("taken"), { persistent: true });
+  await channel.waitForConfirms();
+  await channel.purgeQueue("lost");
+  await alone.close();
+  const catalog = new SqliteCatalog(nodeFileSystem(folder));
+  expect([...(await catalog.load()).keys()]).toContain(RowKey.definition(1));
+  await catalog.commit(new Map([[RowKey.definition(1), undefined]]));
+  await catalog.close();
+  expect(await migrate("postgres", folder, url)).toMatchObject({ code: 0 });
 });

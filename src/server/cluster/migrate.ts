@@ -1,4 +1,6 @@
 import { randomUUID } from "node:crypto";
+import { existsSync } from "node:fs";
+import { join } from "node:path";
 import { Directory, type DirectoryStore } from "../../broker/access/directory.ts";
 import type { Vhost } from "../../broker/access/entries.ts";
 import type { ShardView } from "../../cluster/leases.ts";
@@ -6,6 +8,9 @@ import { shardOf } from "../../cluster/placement.ts";
 import type { Backend } from "../../storage/backend.ts";
 import { DEFAULT_BUDGETS } from "../../storage/budgets.ts";
 import { openDataFolder } from "../../storage/local/data-folder.ts";
+import { DIRECTORY_NAME } from "../../storage/local/local-directory.ts";
+import { CATALOG_NAME } from "../../storage/local/sqlite-catalog.ts";
+import { type CopyKind, markFinished, markUnfinished, unfinishedCopyIn } from "../../storage/local/unfinished-copy.ts";
 import type { Database } from "../../storage/postgres/database.ts";
 import { postgresBackend } from "../../storage/postgres/postgres-backend.ts";
 import { PostgresDirectory } from "../../storage/postgres/postgres-directory.ts";
@@ -66,15 +71,23 @@ async function settle(context: ServerContext, backend: Backend, store: Directory
   return directory;
 }
 
-async function openFolder({ lifecycle, logger }: ServerContext, path: string): ReturnType<typeof openDataFolder> {
-  const folder = await openDataFolder(path, logger, DEFAULT_BUDGETS);
+async function openFolder(
+  { lifecycle, logger }: ServerContext,
+  path: string,
+  resumes?: CopyKind,
+): ReturnType<typeof openDataFolder> {
+  const folder = await openDataFolder(path, logger, DEFAULT_BUDGETS, resumes);
   lifecycle.onStop(() => folder.close());
   return folder;
 }
 
-/** The directory is written last, so a target that has none holds at most what an interrupted migration left. */
-async function assertUnused(store: DirectoryStore, name: string): Promise<void> {
-  if ((await store.load()).size > 0) throw new Error(`${name} has been used by a broker; migrate into a new one`);
+function usedError(target: string): Error {
+  return new Error(`${target} has been used by a broker; migrate into a new one`);
+}
+
+/** Not by the directory's rows alone: a folder that has lost those may still hold messages. */
+function isUsedFolder(path: string): boolean {
+  return !unfinishedCopyIn(path) && [CATALOG_NAME, DIRECTORY_NAME].some((name) => existsSync(join(path, name)));
 }
 
 /** Copies a data folder into an unused database. */
@@ -85,7 +98,8 @@ export async function migrateToPostgres(
   onProgress: Progress,
 ): Promise<void> {
   const visit = await Visit.open(context, url);
-  await assertUnused(visit.directory, "the database");
+  // The directory is written last, so a database that has none holds at most what an interrupted migration left.
+  if ((await visit.directory.load()).size > 0) throw usedError("the database");
   const unsettled = await openDataFolder(path, context.logger, DEFAULT_BUDGETS);
   const { records } = await settle(context, unsettled, unsettled.directory).catch(async (error) => {
     await unsettled.close();
@@ -110,8 +124,10 @@ export async function migrateToFolder(
 ): Promise<void> {
   const visit = await Visit.open(context, url);
   if ((await visit.directory.load()).size === 0) throw new Error("the database holds no broker's data");
-  const folder = await openFolder(context, path);
-  await assertUnused(folder.directory, "the data folder");
+  const folder = await openFolder(context, path, "migration");
+  if (isUsedFolder(path)) throw usedError("the data folder");
+  await markUnfinished(path, "migration");
+  const stale = [...(await folder.directory.load()).keys()].map((key) => [key, undefined] as const);
 
   const sources: Backend[] = [];
   for (const { id } of await visit.shards()) {
@@ -121,5 +137,6 @@ export async function migrateToFolder(
   await transfer(sources, [folder], () => folder, onProgress);
   // Only writes are fenced. These show that no node has changed a shard while it was being read.
   for (const { catalog } of sources) await catalog.commit(new Map());
-  await folder.directory.commit(await visit.directory.load());
+  await folder.directory.commit(new Map([...stale, ...(await visit.directory.load())]));
+  await markFinished(path, "migration");
 }

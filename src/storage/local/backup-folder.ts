@@ -1,10 +1,10 @@
-import { readdir, rm, writeFile } from "node:fs/promises";
+import { readdir, rm } from "node:fs/promises";
 import { join, resolve } from "node:path";
 import { SILENT_LOGGER } from "../../broker/logger.ts";
 import { type UnpackProgress, unpackBackup } from "../backup/unpack-backup.ts";
 import { DEFAULT_BUDGETS } from "../budgets.ts";
-import { openDataFolder, UNFINISHED_COPY_NAME } from "./data-folder.ts";
-import { OWNER_ONLY, syncDirectory } from "./node-file-system.ts";
+import { openDataFolder } from "./data-folder.ts";
+import { markerNameOf, markFinished, markUnfinished } from "./unfinished-copy.ts";
 
 /** A file system's root has this, and is still as good as empty. */
 const LOST_AND_FOUND = "lost+found";
@@ -24,21 +24,19 @@ export async function writeBackupFolder(
   if ((await namesIn(folder)).length > 0)
     throw new Error(`${folder} is not empty: a backup needs a new or empty folder`);
   const backend = await openDataFolder(folder, SILENT_LOGGER, DEFAULT_BUDGETS);
-  const marker = join(folder, UNFINISHED_COPY_NAME);
   try {
     try {
-      await writeFile(marker, "", { mode: OWNER_ONLY.file });
-      await syncDirectory(folder);
+      await markUnfinished(folder, "backup");
       await unpackBackup(await open(), backend, onProgress);
     } finally {
       await backend.close();
     }
   } catch (error) {
     // The marker goes last.
-    const names = (await namesIn(folder)).filter((name) => name !== UNFINISHED_COPY_NAME);
-    for (const name of [...names, UNFINISHED_COPY_NAME]) await rm(join(folder, name), { force: true });
+    const marker = markerNameOf("backup");
+    const names = (await namesIn(folder)).filter((name) => name !== marker);
+    for (const name of [...names, marker]) await rm(join(folder, name), { force: true });
     throw error;
   }
-  await rm(marker);
-  await syncDirectory(folder);
+  await markFinished(folder, "backup");
 }

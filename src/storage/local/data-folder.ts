@@ -1,4 +1,3 @@
-import { existsSync } from "node:fs";
 import { mkdir, readFile, writeFile } from "node:fs/promises";
 import { dirname, join, resolve } from "node:path";
 import type { Logger } from "../../broker/logger.ts";
@@ -9,11 +8,10 @@ import { LocalDirectory } from "./local-directory.ts";
 import { nodeFileSystem, OWNER_ONLY, syncDirectory } from "./node-file-system.ts";
 import { Database, SqliteCode, sqliteCodeOf } from "./sqlite.ts";
 import { SqliteCatalog } from "./sqlite-catalog.ts";
+import { type CopyKind, unfinishedCopyIn } from "./unfinished-copy.ts";
 
 const LOCK_NAME = "lock";
 const HOLDER_NAME = "pid";
-/** It is there for as long as a backup is being written into the folder. */
-export const UNFINISHED_COPY_NAME = "unfinished-backup";
 
 async function createFolder(folder: string): Promise<void> {
   const firstMade = await mkdir(folder, { recursive: true, mode: OWNER_ONLY.folder });
@@ -26,8 +24,11 @@ async function createFolder(folder: string): Promise<void> {
 /**
  * Takes the folder for this process, and returns what gives it up. The lock is SQLite's, so it dies with the process.
  * Nothing else in the process may open the lock file: closing it again would drop the lock.
+ * An unfinished copy is refused, unless it is of the kind that the caller `resumes`.
  */
-export async function lockFolder(folder: string): Promise<() => void> {
+export async function lockFolder(folder: string, resumes?: CopyKind): Promise<() => void> {
+  const unfinished = unfinishedCopyIn(folder);
+  if (unfinished && unfinished !== resumes) throw new Error(`it is a ${unfinished} that did not finish`);
   // Only to create it, with the right mode. It fails without opening a file that is already there.
   await writeFile(join(folder, LOCK_NAME), "", { flag: "wx", mode: OWNER_ONLY.file }).catch((error) => {
     if (error.code !== "EEXIST") throw error;
@@ -51,13 +52,13 @@ export async function openDataFolder(
   path: string,
   logger: Logger,
   budgets: Budgets,
+  resumes?: CopyKind,
 ): Promise<Backend & { directory: LocalDirectory }> {
   const folder = resolve(path);
   let unlock: () => void;
   try {
     await createFolder(folder);
-    if (existsSync(join(folder, UNFINISHED_COPY_NAME))) throw new Error("it is a backup that did not finish");
-    unlock = await lockFolder(folder);
+    unlock = await lockFolder(folder, resumes);
   } catch (cause) {
     throw new Error(`cannot use the data folder ${folder}: ${(cause as Error).message}`, { cause });
   }

@@ -1,3 +1,4 @@
+import type { Directory } from "../broker/access/directory.ts";
 import { SILENT_LOGGER } from "../broker/logger.ts";
 import { listenForClients } from "./client-listeners.ts";
 import type { ServerContext } from "./context.ts";
@@ -10,13 +11,23 @@ import { type BrokerOptions, resolveSettings } from "./settings/options.ts";
 import { startShard } from "./start-shard.ts";
 import { SYSTEM_CLOCK } from "./system-clock.ts";
 
-async function startServing(context: ServerContext): Promise<Serving> {
+interface Manner {
+  /** Its program logs in by `url`, so the default user is made whatever users the definitions bring. */
+  readonly isEmbedded: boolean;
+}
+
+interface Started {
+  readonly broker: RunningBroker;
+  readonly directory: Directory;
+}
+
+async function startServing(context: ServerContext, { isEmbedded }: Manner): Promise<Serving> {
   const { settings } = context;
   const { definitions: source, postgres, advertise } = settings;
   const definitions =
     source === undefined
       ? undefined
-      : await (await import("./start-definitions.ts")).readStartDefinitions(source, settings);
+      : await (await import("./start-definitions.ts")).readStartDefinitions(source, settings, isEmbedded);
   if (postgres && advertise) {
     return (await import("./cluster/start-node.ts")).startNode(context, { postgres, advertise, definitions });
   }
@@ -35,10 +46,10 @@ async function startServing(context: ServerContext): Promise<Serving> {
 }
 
 // TLS and HTTP are imported only by a broker that uses them.
-async function startParts(context: ServerContext): Promise<RunningBroker> {
+async function startParts(context: ServerContext, manner: Manner): Promise<Started> {
   const { settings, clock, lifecycle } = context;
   const tls = settings.tls.cert === undefined ? undefined : await (await import("./tls.ts")).Tls.open(context);
-  const serving = await startServing(context);
+  const serving = await startServing(context, manner);
   const [shard] = serving.shards();
   const clientPorts = await listenForClients(context, tls, serving.accept);
   // A node without a port for the API still answers for its virtual hosts when another node is asked.
@@ -48,7 +59,7 @@ async function startParts(context: ServerContext): Promise<RunningBroker> {
     : undefined;
 
   const close = (): Promise<void> => lifecycle.stop();
-  return {
+  const broker: RunningBroker = {
     ...addressesOf(settings, clientPorts, httpPorts),
     stopped: lifecycle.stopped,
     nowMs: () => clock.nowMs(),
@@ -60,10 +71,11 @@ async function startParts(context: ServerContext): Promise<RunningBroker> {
     close,
     [Symbol.asyncDispose]: close,
   };
+  return { broker, directory: serving.directory };
 }
 
-/** Starts a broker in this process. It resolves once clients can connect. */
-export async function startBroker(options: BrokerOptions = {}): Promise<RunningBroker> {
+/** What `startBroker` and `leveret serve` share. */
+export async function startServer(options: BrokerOptions, manner: Manner): Promise<Started> {
   const context: ServerContext = {
     settings: resolveSettings(options),
     logger: options.logger ?? SILENT_LOGGER,
@@ -71,5 +83,10 @@ export async function startBroker(options: BrokerOptions = {}): Promise<RunningB
     exchangeTypes: options.exchangeTypes ?? {},
     lifecycle: new Lifecycle(),
   };
-  return context.lifecycle.start(() => startParts(context));
+  return context.lifecycle.start(() => startParts(context, manner));
+}
+
+/** Starts a broker in this process. It resolves once clients can connect. */
+export async function startBroker(options: BrokerOptions = {}): Promise<RunningBroker> {
+  return (await startServer(options, { isEmbedded: true })).broker;
 }

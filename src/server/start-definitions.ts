@@ -9,13 +9,17 @@ import { SettingError } from "./settings/setting.ts";
 
 /** The definitions that a broker is started with. */
 export interface StartDefinitions {
-  /** They bring their own administrator, so a broker that keeps its data should not get `guest` as well. */
+  /** They bring their own administrator, so a server that keeps its data should not get `guest` as well. */
   readonly replacesGuest: boolean;
   loadInto(broker: Broker, cluster?: Cluster): Promise<void>;
 }
 
 /** Reads them before anything is opened, so that a file of the wrong form leaves no data folder behind. */
-export async function readStartDefinitions(source: string | object, settings: Settings): Promise<StartDefinitions> {
+export async function readStartDefinitions(
+  source: string | object,
+  settings: Settings,
+  isEmbedded: boolean,
+): Promise<StartDefinitions> {
   const explain = (cause: Error): never => {
     throw new SettingError(
       `cannot load the definitions${typeof source === "string" ? ` in ${source}` : ""}: ${cause.message}`,
@@ -23,9 +27,10 @@ export async function readStartDefinitions(source: string | object, settings: Se
   };
   const content = typeof source === "string" ? await readFile(source).catch(explain) : source;
   const definitions = await readDefinitions(content).catch(explain);
-  const wouldMakeGuest = settings.defaultUser === GUEST && settings.defaultPassword === GUEST && !settings.inMemory;
+  const wouldMakeGuest = settings.defaultUser === GUEST && settings.defaultPassword === GUEST;
+  const bringsAdministrator = definitions.users.some(({ tags }) => tags.includes("administrator"));
   return {
-    replacesGuest: wouldMakeGuest && definitions.users.some(({ tags }) => tags.includes("administrator")),
+    replacesGuest: wouldMakeGuest && bringsAdministrator && !isEmbedded && !settings.inMemory,
     async loadInto({ clock, directory, limits, exchangeTypes, logger, vhosts }, cluster) {
       const target = {
         clock,

@@ -217,15 +217,22 @@ describe("definitions at start", () => {
     return path;
   }
 
-  test("come from an object or a file, and their administrator takes guest's place on disk", async () => {
+  test("come from an object or a file, and an embedded broker's url still works", async () => {
     const inMemory = await site({ definitions: FILE });
     const onDisk = await site({ definitions: saved(`\uFEFF${JSON.stringify(FILE)}\r\n`), dataDir: tempFolder() });
-    for (const s of [inMemory, onDisk]) await expectLoaded(s);
-    expect([await inMemory.logsIn("guest", "guest"), await onDisk.logsIn("guest", "guest")]).toEqual([true, false]);
+    for (const s of [inMemory, onDisk]) {
+      await expectLoaded(s);
+      const connection = await connectAmqplib(s.broker.url);
+      expect(await (await connection.createChannel()).assertQueue("q")).toMatchObject({ queue: "q" });
+      await connection.close();
+    }
   });
 
-  test("are given to the command by a flag", async () => {
-    const { port } = await serveChild("--data-dir", tempFolder(), "--definitions", saved(JSON.stringify(FILE)));
+  test("are given to the command by a flag, and their administrator takes guest's place", async () => {
+    const file = saved(JSON.stringify(FILE));
+    const { port, output } = await serveChild("--data-dir", tempFolder(), "--definitions", file);
+    await expect(connectAmqplib(`amqp://guest:guest@127.0.0.1:${port}`)).rejects.toThrow("ACCESS_REFUSED");
+    expect(output.stdout).not.toContain("guest");
     const connection = await connectAmqplib({
       hostname: "127.0.0.1",
       port,

@@ -1,6 +1,7 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { site } from "../access/support.ts";
 import { openRaw, ownBroker } from "../support/broker.ts";
 import { runCli, serveChild, tempFolder } from "../support/child-broker.ts";
 import { eventually } from "../support/durable.ts";
@@ -37,4 +38,23 @@ test("a folder that cannot be written gets one clear line", async () => {
   const { code, stderr } = await runCli("serve", "--data-dir", join(file, "data"), "--port", "0", "--http-port", "0");
   expect(code).toBe(1);
   expect(stderr).toMatch(/^leveret: cannot use the data folder .*data: .*not a directory.*\n$/);
+});
+
+test.for([
+  ["is as it was made", async () => {}, "guest:guest@"],
+  ["has another password", (s) => s.put("users/guest", { password: "other", tags: "administrator" }), ""],
+  ["may not enter the virtual host", (s) => s.delete("permissions/%2F/guest"), ""],
+  ["is deleted", (s) => s.addUser("ann").then(() => s.delete("users/guest")), ""],
+])("the banner gives only a login that works, when guest %s", async ([, change, login]) => {
+  const dataDir = tempFolder();
+  const earlier = await site({ dataDir });
+  await change(earlier);
+  await earlier.broker.close();
+  const { output, port } = await serveChild("--data-dir", dataDir);
+  expect(output.stdout).toContain(`amqp://${login}127.0.0.1:${port}\n`);
+});
+
+test("the banner names a configured user, without its password", async () => {
+  const { output, port } = await serveChild("--in-memory", "--default-user", "ops", "--default-password", "hunter2");
+  expect(output.stdout).toContain(`amqp://ops:***@127.0.0.1:${port}\n`);
 });

@@ -7,9 +7,12 @@ import { printable } from "../printable.ts";
 import { withoutPasswords } from "./stream-logger.ts";
 
 /** Says where a broker listens, and what to try next. */
-export function banner(broker: Addresses, { host, dataDir, advertise, defaultPassword }: Settings): string {
-  const amqp = (url: string | undefined): string | undefined =>
-    url && defaultPassword !== "guest" ? withoutPasswords(url) : url;
+export function banner(broker: Addresses, settings: Settings, hasLogin: boolean): string {
+  const { host, dataDir, advertise, defaultPassword } = settings;
+  const amqp = (url: string | undefined): string | undefined => {
+    if (!hasLogin) return url?.replace(/\/\/[^@]*@/, "//");
+    return url && defaultPassword !== "guest" ? withoutPasswords(url) : url;
+  };
   const web = (scheme: string, port: number | undefined): string | undefined =>
     port === undefined ? undefined : `${scheme}://${localHostOf(host)}:${port}`;
   const places = {
@@ -23,10 +26,11 @@ export function banner(broker: Addresses, { host, dataDir, advertise, defaultPas
   const rows = Object.entries(places).flatMap(([name, place]) =>
     place ? `  ${name.padEnd(7)}${printable(place)}` : [],
   );
+  const what = hasLogin ? "the AMQP URL" : "the AMQP URL and a login";
   return `Leveret ${VERSION} is listening on ${host}:${broker.port}
 
 ${rows.join("\n")}
 
-Give the AMQP URL to any RabbitMQ client, or try: curl ${places.HTTP ?? places.HTTPS}/health
+Give ${what} to any RabbitMQ client, or try: curl ${places.HTTP ?? places.HTTPS}/health
 Ctrl+C stops it.`;
 }

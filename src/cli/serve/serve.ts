@@ -1,10 +1,11 @@
 import type { Command } from "commander";
 import type { Logger } from "../../broker/logger.ts";
 import type { RunningBroker } from "../../server/running-broker.ts";
-import { startBroker } from "../../server/start-broker.ts";
+import { startServer } from "../../server/start-broker.ts";
 import { VERSION } from "../../server/version.ts";
 import { banner } from "./banner.ts";
 import { configure } from "./configuration.ts";
+import { hasDefaultLogin } from "./default-login.ts";
 import { addSettingFlags } from "./from-flags.ts";
 import type { ServeSettings } from "./serve-settings.ts";
 import { streamLogger } from "./stream-logger.ts";
@@ -36,18 +37,18 @@ export async function serve({ log, ...settings }: ServeSettings): Promise<void> 
     if (process.stderr.isTTY && !settings.tls.cert) process.on("SIGHUP", stop);
   });
   const logger = streamLogger(process.stderr, log);
-  const starting = startBroker({ ...settings, logger });
+  const starting = startServer({ ...settings, logger }, { isEmbedded: false });
   process.on("SIGHUP", () => {
     if (settings.tls.cert)
       void starting.then(
-        (broker) => reloadCertificates(broker, logger),
+        ({ broker }) => reloadCertificates(broker, logger),
         () => {},
       );
   });
 
-  const broker = await starting;
+  const { broker, directory } = await starting;
   // Whoever asks for JSON by name may be reading both streams as one.
-  if (log.format !== "json") console.log(banner(broker, settings));
+  if (log.format !== "json") console.log(banner(broker, settings, await hasDefaultLogin(directory.records, settings)));
   const { port, tlsPort, httpPort, httpsPort } = broker;
   // RabbitMQ's words, which scripts and Testcontainers wait for, so no level hides them.
   streamLogger(process.stderr, { ...log, level: "info" }).info(

@@ -148,6 +148,16 @@ describe("a mistake is named", () => {
     },
   );
 
+  test.each(["1/hunter2", "1?hunter2", "1#hunter2", "a@localhost:1/hunter2"])(
+    "without the secret in a database URL whose password is %s, not percent-encoded",
+    async (password) => {
+      const postgres = `postgres://localhost:${password}@127.0.0.1:1/mq`;
+      const { message } = await startBroker({ postgres, advertise: "127.0.0.1:1" }).catch((error) => error);
+      expect(message).not.toContain("hunter2");
+      expect(message).toContain("percent-encoded");
+    },
+  );
+
   test.each([
     [{}, "give either dataDir"],
     [{ inMemory: true, dataDir: "x" }, "give either dataDir"],

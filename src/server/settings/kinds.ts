@@ -60,9 +60,15 @@ export const ORIGIN: Kind<string> = {
 };
 
 export const POSTGRES_URL: Kind<string> = {
-  expected: "a URL such as postgres://user:password@host:5432/database",
+  expected: "a URL such as postgres://user:password@host:5432/database, with the password percent-encoded",
   placeholder: "url",
-  read: (given) => (/^postgres(ql)?:$/.test(URL.parse(String(given))?.protocol ?? "") ? String(given) : undefined),
+  read: (given) => {
+    const url = URL.parse(String(given));
+    if (url === null || !/^postgres(ql)?:$/.test(url.protocol)) return undefined;
+    // A bare / ? or # in a password makes its pieces the host and the database, which errors and DNS would then show.
+    const isSplit = [url.pathname, url.hash, ...url.searchParams.keys()].some((part) => part.includes("@"));
+    return isSplit ? undefined : String(given);
+  },
 };
 
 export const HOST_AND_PORT: Kind<string> = {

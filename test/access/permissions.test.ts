@@ -169,6 +169,13 @@ describe("topic permissions", () => {
     expect(await s.attempt(using(bad))).toBe(onKey(operation, bad));
   });
 
+  test("cover a dead-letter key for an exchange that is yet to be declared", async () => {
+    const s = await restricted();
+    await s.delete("exchanges/%2F/x");
+    const using = (key) => (c) => c.assertQueue("", { deadLetterExchange: "x", deadLetterRoutingKey: key });
+    expect([await s.attempt(using("w.1")), await s.attempt(using("r.1"))]).toEqual(["ok", onKey("write", "r.1")]);
+  });
+
   test("leave other exchanges, and exchanges of other types, alone", async () => {
     const s = await restricted();
     await s.put("topic-permissions/%2F/ann", { exchange: "amq.direct", write: "", read: "" });

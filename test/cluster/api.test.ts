@@ -162,6 +162,19 @@ describe("access", () => {
   });
 });
 
+test("a body that is not text is downloaded intact from any node", async () => {
+  const { owner, entry } = await startPair(await newDatabase());
+  const body = Buffer.from([0xef, 0xbb, 0xbf, 0xff, 0x00, 0x80]);
+  const message = { routing_key: "q", payload: body.toString("base64"), payload_encoding: "base64" };
+  await owner.api.declare("q");
+  await owner.api.post("exchanges/%2F/amq.default/publish", message);
+  const [{ id }] = (await owner.api.get("queues/%2F/q/messages")).items;
+  for (const { httpPort } of [owner, entry]) {
+    const url = `http://127.0.0.1:${httpPort}/api/queues/%2F/q/messages/${id}/body`;
+    expect(Buffer.from(await (await fetch(url, { headers: basic("guest") })).arrayBuffer())).toEqual(body);
+  }
+});
+
 describe("definitions", () => {
   const vhosts = ["/", "other", "new"];
   const file = {

@@ -1,9 +1,15 @@
+import { once } from "node:events";
+import { request } from "node:http";
 import { describe, expect, test } from "vitest";
+import { FREE_FAILURES, WAITING_MAX } from "../../src/broker/access/login-throttle.ts";
 import { ROUTES } from "../../src/protocols/http/routes/index.ts";
 import { openChannel } from "../support/broker.ts";
+import { recordingLogger } from "../support/recording-logger.ts";
 import { basic, managedBroker } from "./api.ts";
 
 const OPEN_PATHS = ["/api/login", "/metrics", "/metrics/per-object"];
+/** Of "pässword". */
+const HASH = "8qL5Vt62UbvwsSzpYZaYU7YWPxkulXM7Z4dofDWte5CudCPv";
 const filled = (path: string) => path.replace(":vhost", "%2F").replace(/:\w+/g, "x");
 
 describe("every endpoint", () => {
@@ -103,6 +109,25 @@ describe("requests", () => {
     expect(await as(announced).status("PUT", "queues/%2F/q", "{")).toBe(413);
   });
 
+  test.for([
+    ["deleted", (api) => api.delete("users/ops")],
+    ["demoted", (api) => api.put("users/ops", { password_hash: HASH, tags: "management" })],
+    ["given another password", (api) => api.put("users/ops", { password: "another", tags: "administrator" })],
+  ])("a user who is %s while its body is on the way is refused", async ([, revoke]) => {
+    const { api, broker } = await managedBroker();
+    await api.put("users/ops", { password_hash: HASH, tags: "administrator" });
+    const target = { host: "127.0.0.1", port: broker.httpPort, method: "PUT", path: "/api/users/heir" };
+    const slow = request({ ...target, auth: "ops:pässword", headers: { expect: "100-continue" }, agent: false });
+    await once(slow, "continue");
+    // Logins of one user take turns, so the slow request's is over once this is answered.
+    await api.call("GET", "whoami", undefined, {
+      authorization: `Basic ${Buffer.from("ops:pässword").toString("base64")}`,
+    });
+    await revoke(api);
+    const [response] = await once(slow.end('{"password":"mine","tags":"administrator"}'), "response");
+    expect([response.resume().statusCode, await api.status("GET", "users/heir")]).toEqual([401, 404]);
+  });
+
   test.each(["a/b", "100%", "%2F", "a b+c", "订单", "..", "<b>?#", "detailed"])(
     "a queue may be named %s",
     async (name) => {
@@ -147,7 +172,7 @@ describe("foreign pages", () => {
     });
   });
 
-  test.each(["forwarded", "x-forwarded-for", "x-real-ip"])(
+  test.each(["forwarded", "x-forwarded-for", "x-real-ip", "x-forwarded-port", "x-client-ip", "cf-connecting-ip"])(
     "behind a proxy that sends %s, guest alone is refused",
     async (name) => {
       const { as, user } = await managedBroker();
@@ -157,6 +182,19 @@ describe("foreign pages", () => {
       expect(await as({ ...basic("ops"), ...proxied }).status("GET", "overview")).toBe(200);
     },
   );
+});
+
+describe("failed logins", () => {
+  test("through a proxy on this machine do not shut out the local guest", async () => {
+    const logger = recordingLogger();
+    const { api, as } = await managedBroker({ logger });
+    const proxied = as({ ...basic("guest"), "x-forwarded-for": "192.0.2.1" });
+    for (let n = 0; n < FREE_FAILURES; n++) await proxied.status("GET", "whoami");
+    for (let n = 0; n < 2 * WAITING_MAX; n++) proxied.status("GET", "whoami").catch(() => {});
+    await expect.poll(() => logger.lines.map(({ reason }) => reason)).toContain("too many failed logins");
+    const locals = await Promise.all([1, 2, 3].map(() => api.status("GET", "whoami")));
+    expect(locals).toEqual([200, 200, 200]);
+  });
 });
 
 describe("logging in with a cookie", () => {

@@ -20,6 +20,8 @@ export interface Caller {
   readonly isLoopback: boolean;
   /** The identity in its verified client certificate. */
   readonly certificateName?: string | undefined;
+  /** Called when its password is accepted, for a transport that reads only so much from a stranger. */
+  readonly onLoggedIn?: () => void;
 }
 
 /** Decides who a client is, for every protocol. It logs why a login was refused; the client is not told. */
@@ -44,12 +46,16 @@ export class Authenticator {
     const obstacle = this.#obstacleFor(user, caller) ?? (user?.password ? undefined : "the user has no password");
     // A login that cannot succeed takes as long as one that could.
     const stored = (obstacle === undefined && user?.password) || this.#decoy;
-    const source = JSON.stringify([caller.address, user?.name]);
+    // A proxy on this machine has the address of local callers, whom its clients' failures must not hold up.
+    const source = JSON.stringify([caller.address, caller.isLoopback, user?.name]);
     const verdict = await this.#throttle.attempt(source, () => this.#matches(stored, password));
     if (verdict === "throttled") return this.#refuse(user, caller, "too many failed logins");
     const current = this.#records.get("user", username);
-    if (verdict === "accepted" && current?.password?.hash === stored.hash) return current;
-    return this.#refuse(user, caller, obstacle ?? "wrong password");
+    if (verdict !== "accepted" || current?.password?.hash !== stored.hash) {
+      return this.#refuse(user, caller, obstacle ?? "wrong password");
+    }
+    caller.onLoggedIn?.();
+    return current;
   }
 
   logInByCertificate(caller: Caller): User | undefined {

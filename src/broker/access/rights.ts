@@ -70,8 +70,13 @@ export class Rights {
   }
 
   assertMayUseKey(operation: "write" | "read", exchange: Exchange | undefined, key: ByteString): void {
-    if (exchange === undefined || this.#topicRuleOf(exchange)?.[operation].test(toText(key)) !== false) return;
-    throw this.#refusal(operation, `topic '${toText(key)}' in exchange '${exchange.name}'`);
+    if (exchange && this.#topicRuleOf(exchange)) this.assertMayUseKeyOn(operation, exchange.name, key);
+  }
+
+  /** By name alone, for an exchange that is yet to be declared, and so may become a topic exchange. */
+  assertMayUseKeyOn(operation: "write" | "read", exchangeName: string, key: ByteString): void {
+    if (this.#topics.get(exchangeName)?.[operation].test(toText(key)) !== false) return;
+    throw this.#refusal(operation, `topic '${toText(key)}' in exchange '${exchangeName}'`);
   }
 
   assertMayPublish(route: Route, message: Message): void {

@@ -127,7 +127,10 @@ export class Topology {
     if (exchange === undefined) return;
     this.#rights.assertMay("read", "queue", queueName);
     this.#rights.assertMay("write", "exchange", toText(exchange));
-    if (key !== undefined) this.#rights.assertMayUseKey("write", this.#vhost.exchanges.get(toText(exchange)), key);
+    if (key === undefined) return;
+    const declared = this.#vhost.exchanges.get(toText(exchange));
+    if (declared) this.#rights.assertMayUseKey("write", declared, key);
+    else this.#rights.assertMayUseKeyOn("write", toText(exchange), key);
   }
 
   get #rights(): Rights {

@@ -8,7 +8,7 @@ import { ClusterApi } from "./cluster/cluster-api.ts";
 import { consoleFile } from "./console-files.ts";
 import { HttpError, notFound, refusalOf } from "./errors.ts";
 import type { HttpOptions } from "./http-server.ts";
-import { authorize, logIn } from "./login.ts";
+import { authorize, logIn, stillLoggedIn } from "./login.ts";
 import { LoginCookies } from "./login-cookies.ts";
 import type { ManagedNode } from "./managed-node.ts";
 import { isListedOrigin, type Screening, screenRequest } from "./request-guard.ts";
@@ -37,8 +37,12 @@ async function admit(node: ManagedNode, cookies: LoginCookies, route: Route, con
   }
   const given = auth(context.req.raw);
   const remembered = given ? undefined : await cookies.userOf(context.req.raw, peer.isLoopback);
-  const user = remembered ?? (await logIn(node, given ?? route.anonymousAs?.(peer), peer));
-  return { user, privileges: authorize(node, user, route.needs), body: await readBody() };
+  const admitted = remembered ?? (await logIn(node, given ?? route.anonymousAs?.(peer), peer));
+  authorize(node, admitted, route.needs);
+  const body = await readBody();
+  // Again, because a caller can hold its body back for minutes, until after it has lost its rights.
+  const user = stillLoggedIn(node, admitted.name, admitted.password?.hash);
+  return { user, privileges: authorize(node, user, route.needs), body };
 }
 
 async function callOf(node: ManagedNode, cookies: LoginCookies, route: Route, context: Context<Env>): Promise<Call> {

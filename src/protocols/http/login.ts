@@ -13,6 +13,13 @@ export async function logIn(node: ManagedNode, given: NameAndPassword | undefine
   return user;
 }
 
+/** The user as it is now, so that changed tags count. Throws if it has gone or has another password since it logged in. */
+export function stillLoggedIn({ directory }: ManagedNode, name: string, passwordHash: string | undefined): User {
+  const user = directory.records.get("user", name);
+  if (user === undefined || user.password?.hash !== passwordHash) throw notLoggedIn();
+  return user;
+}
+
 const REFUSALS: Readonly<Record<Needs, string>> = {
   management: "Not management user",
   policymaker: "User not authorised to access object",

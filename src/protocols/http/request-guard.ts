@@ -4,14 +4,7 @@ import { hostname } from "node:os";
 import type { Peer } from "../transport/host.ts";
 import { peerOf } from "../transport/peer.ts";
 
-const FORWARDING_HEADERS = [
-  "forwarded",
-  "x-forwarded-for",
-  "x-forwarded-host",
-  "x-forwarded-proto",
-  "x-real-ip",
-  "via",
-];
+const FORWARDING_HEADER = /^(via|forwarded|x-forwarded-.*|(x-real|x-client|true-client|cf-connecting)-ip)$/;
 
 export interface Screening {
   /** Why the request must not be served, if it must not. */
@@ -54,7 +47,7 @@ function foreignPageOf(request: IncomingMessage, allowedOrigins: readonly string
 export function screenRequest(request: IncomingMessage, allowedOrigins: readonly string[]): Screening {
   const direct = peerOf(request.socket);
   const { host } = request.headers;
-  const isForwarded = FORWARDING_HEADERS.some((name) => name in request.headers);
+  const isForwarded = Object.keys(request.headers).some((name) => FORWARDING_HEADER.test(name));
   const isLoopback = !isForwarded && direct.isLoopback;
   const peer = { ...direct, isLoopback };
 

@@ -1,5 +1,5 @@
-import { HttpError, notLoggedIn, refusalOf } from "../errors.ts";
-import { authorize } from "../login.ts";
+import { HttpError, refusalOf } from "../errors.ts";
+import { authorize, stillLoggedIn } from "../login.ts";
 import { type Call, type Route, responseOf } from "../route.ts";
 
 /** A call that has been admitted by one node, in a form that another can answer. */
@@ -18,7 +18,7 @@ export interface Errand {
 export interface Outcome {
   readonly status: number;
   readonly headers: [string, string][];
-  readonly text: string;
+  readonly body: Uint8Array;
   readonly refusal?: { readonly error: string; readonly reason: string };
 }
 
@@ -35,31 +35,35 @@ export function errandOf(route: Route, { request, params, query, body, user }: C
 export async function runErrand(route: Route, errand: Errand, here: Pick<Call, "node" | "cookies">): Promise<Outcome> {
   const { url, headers, params, body } = errand;
   try {
-    const user = here.node.directory.records.get("user", errand.userName);
-    if (user === undefined || user.password?.hash !== errand.passwordHash) throw notLoggedIn();
+    const user = stillLoggedIn(here.node, errand.userName, errand.passwordHash);
     const privileges = authorize(here.node, user, route.needs);
     const request = new Request(url, { method: route.method, headers });
     const query = new URLSearchParams(errand.query);
     const response = responseOf(await route.handle({ ...here, user, privileges, params, query, body, request }));
-    return { status: response.status, headers: [...response.headers], text: await response.text() };
+    return {
+      status: response.status,
+      headers: [...response.headers],
+      body: new Uint8Array(await response.arrayBuffer()),
+    };
   } catch (error) {
     const refusal = refusalOf(error);
     if (refusal === undefined) throw error;
     return {
       status: refusal.status,
       headers: [],
-      text: "",
+      body: new Uint8Array(),
       refusal: { error: refusal.error, reason: refusal.message },
     };
   }
 }
 
 /** Throws if the errand was refused. */
-export function textOf({ status, text, refusal }: Outcome): string {
+export function bodyOf({ status, body, refusal }: Outcome): Uint8Array {
   if (refusal) throw new HttpError(status, refusal.error, refusal.reason);
-  return text;
+  return body;
 }
 
 export function relay(outcome: Outcome): Response {
-  return new Response(textOf(outcome) || null, outcome);
+  const body = bodyOf(outcome);
+  return new Response(body.length > 0 ? body : null, outcome);
 }

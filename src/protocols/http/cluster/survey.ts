@@ -1,6 +1,6 @@
 import type { Answers, Cluster } from "../../../broker/cluster.ts";
 import type { Call } from "../route.ts";
-import { type Outcome, textOf } from "./errands.ts";
+import { bodyOf, type Outcome } from "./errands.ts";
 
 /** A parameter without a value is taken out. */
 export type QueryChanges = Readonly<Record<string, string | undefined>>;
@@ -27,7 +27,7 @@ export function changed(call: Call, changes: QueryChanges): Call {
 
 /** Throws the first refusal. */
 export function bodiesOf<Body>({ answers }: Answers<Outcome>): [Body, ...Body[]] {
-  return answers.map((outcome) => JSON.parse(textOf(outcome))) as [Body, ...Body[]];
+  return answers.map((outcome) => JSON.parse(new TextDecoder().decode(bodyOf(outcome)))) as [Body, ...Body[]];
 }
 
 export function compareText(a: string, b: string): number {

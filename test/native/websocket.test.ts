@@ -13,6 +13,12 @@ function dial({ httpPort }, headers = {}) {
   return socket.on("error", () => {});
 }
 
+async function logIn(socket) {
+  await once(socket, "open");
+  socket.send(Buffer.concat([PREAMBLE, login()]));
+  await once(socket, "message");
+}
+
 test.for([
   [{}, "welcome"],
   [{ origin: "https://app.example" }, "welcome"],
@@ -32,11 +38,40 @@ test.for([
 
 test("a WebSocket message past the limit closes the connection", async () => {
   const socket = dial(await embedded({ httpPort: 0, limits: { messageBytes: 1000 } }));
-  socket.on("open", () => socket.send(Buffer.alloc(2 ** 21)));
+  await logIn(socket);
+  socket.send(Buffer.alloc(2 ** 21));
   const received = [];
   socket.on("message", (bytes) => received.push(bytes));
   await new Promise((resolve) => socket.on("close", resolve));
   expect(received).toEqual([]);
+});
+
+test.for([
+  ["a stranger is not read to its end", [], "closed"],
+  ["a client that has sent its login is read on", [Buffer.concat([PREAMBLE, login()])], "read"],
+])("a large WebSocket message from %s", async ([, first, expected]) => {
+  const socket = dial(await embedded({ httpPort: 0, limits: { handshakeMs: 1000 } }));
+  await once(socket, "open");
+  for (const message of first) socket.send(message);
+  socket.send(Buffer.alloc(2 ** 20), { fin: false });
+  socket.ping();
+  const outcome = new Promise((resolve) =>
+    socket.on("pong", () => resolve("read")).on("close", () => resolve("closed")),
+  );
+  expect(await outcome).toBe(expected);
+});
+
+test("pongs do not pile up: of a burst of pings, the first and the last are answered", async () => {
+  const socket = dial(await embedded({ httpPort: 0 }));
+  const upgraded = once(socket, "upgrade");
+  await logIn(socket);
+  const [{ socket: tcp }] = await upgraded;
+  const pongs = [];
+  socket.on("pong", (data) => pongs.push(String(data)));
+  tcp.cork();
+  for (let n = 1; n <= 50; n++) socket.ping(String(n));
+  tcp.uncork();
+  await expect.poll(() => pongs).toEqual(["1", "50"]);
 });
 
 test("stopping the broker closes its WebSockets", async () => {

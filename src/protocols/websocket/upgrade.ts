@@ -1,5 +1,6 @@
 import { IncomingMessage, type Server, STATUS_CODES } from "node:http";
 import type { Duplex } from "node:stream";
+import type { Caller } from "../../broker/access/authenticator.ts";
 import { screenRequest } from "../http/request-guard.ts";
 import type { Peer } from "../transport/host.ts";
 
@@ -7,7 +8,7 @@ export interface WebSocketOptions {
   readonly allowedOrigins: readonly string[];
   /** The broker's limit on a message's body. */
   readonly messageBytes: number;
-  accept(socket: Duplex, peer: Peer): void;
+  accept(socket: Duplex, peer: Peer & Caller): void;
   onError(error: unknown): void;
 }
 
@@ -49,7 +50,9 @@ export function serveWebSockets(server: Server, options: WebSocketOptions): void
     try {
       // On first use, to keep start-up short.
       const { openWebSocket } = await import("./websocket-stream.ts");
-      openWebSocket(request, socket, head, options.messageBytes, (stream) => options.accept(stream, peer));
+      openWebSocket(request, socket, head, options.messageBytes, (stream, onLoggedIn) =>
+        options.accept(stream, { ...peer, onLoggedIn }),
+      );
     } catch (error) {
       options.onError(error);
       socket.destroy();

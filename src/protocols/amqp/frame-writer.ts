@@ -110,5 +110,6 @@ export class FrameWriter {
         output.block.view.setUint8(markerAt, FRAME.endMarker);
       }
     }
+    output.flushIfLarge();
   }
 }

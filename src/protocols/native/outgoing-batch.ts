@@ -97,6 +97,7 @@ export class OutgoingBatch {
         bytes += (messages[next++] as Message).bodyBytes;
       writeBodies(output, first, bytes);
     }
+    output.flushIfLarge();
   }
 
   #switchConsumer(tag: string): void {

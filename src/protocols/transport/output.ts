@@ -5,6 +5,12 @@ import { type BlockPool, LARGE_BLOCK_BYTES, SMALL_BLOCK_BYTES } from "./block-po
 
 /** With this much unsent, deliveries stop. */
 const CONGESTED_BYTES = 512 * 1024;
+/**
+ * While the system takes large bodies as fast as they are written, a turn may send this much. A turn reads up to 2 MiB
+ * from a publisher: sending less would keep bodies here until only a full garbage collection could free them.
+ */
+const BURST_BYTES = 3 * 1024 * 1024;
+const EARLY_FLUSH_BYTES = 256 * 1024;
 
 const NO_BLOCK = Block.allocate(0);
 
@@ -29,6 +35,7 @@ export class Output {
   #fullBlocks: Block[] = [];
   #gatheredBytes = 0;
   #isBusy = false;
+  #isPassing = false;
   #isShut = false;
 
   constructor(socket: Duplex, pool: BlockPool, turn: Turn, onDrained: () => void) {
@@ -40,7 +47,8 @@ export class Output {
 
   /** Unlike `isCongested`, it passes even after `shut`. */
   get isBackedUp(): boolean {
-    return this.backlogBytes > CONGESTED_BYTES;
+    if (this.backlogBytes <= CONGESTED_BYTES) return false;
+    return !this.#isPassing || this.backlogBytes > BURST_BYTES || this.#socket.writableLength > 0;
   }
 
   /** Claims room that must be filled at once, and returns its offset. It may replace `block`. */
@@ -60,7 +68,13 @@ export class Output {
   pass(bytes: Buffer): void {
     this.#closePart();
     this.#parts.push(bytes);
+    this.#isPassing = true;
     this.#gather(bytes.length);
+  }
+
+  /** Call after a frame with large bodies, so that they do not wait for the end of the turn. */
+  flushIfLarge(): void {
+    if (this.#gatheredBytes >= EARLY_FLUSH_BYTES) this.#flushUnlessBackedUp();
   }
 
   /** From now on it reports congestion, so that nothing more is delivered. Replies still go out. */
@@ -91,6 +105,7 @@ export class Output {
     this.sentBytes += last.length;
     socket.write(last, (error) => error || this.#afterWrite(blocks, bytes));
     if (parts.length > 0) socket.uncork();
+    if (this.isBackedUp) this.isCongested = true;
   }
 
   #claimInNewBlock(count: number): number {
@@ -132,6 +147,7 @@ export class Output {
   #afterWrite(blocks: readonly Block[], bytes: number): void {
     for (const block of blocks) this.#pool.give(block);
     this.backlogBytes -= bytes;
+    if (this.backlogBytes <= CONGESTED_BYTES) this.#isPassing = false;
     if (this.block !== NO_BLOCK) this.#turn.atEnd(this.#flushTask);
     if (!this.isCongested || this.isBackedUp) return;
     this.isCongested = this.#isShut;

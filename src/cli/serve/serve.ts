@@ -9,6 +9,7 @@ import { hasDefaultLogin } from "./default-login.ts";
 import { addSettingFlags } from "./from-flags.ts";
 import type { ServeSettings } from "./serve-settings.ts";
 import { streamLogger } from "./stream-logger.ts";
+import { tuneProcess } from "./tune-process.ts";
 
 const EXAMPLES = `
 Each flag is also a key in the file and a LEVERET_* variable: --http-port, http_port, LEVERET_HTTP_PORT.
@@ -55,6 +56,7 @@ export async function serve({ log, ...settings }: ServeSettings): Promise<void> 
     { version: VERSION, host: settings.host, port, tlsPort, httpPort, httpsPort, dataDir: settings.dataDir },
     "Server startup complete",
   );
+  tuneProcess();
   const reason = await Promise.race([signalled, broker.stopped]);
   if (typeof reason === "string") logger.info({ signal: reason }, "stopping");
   await broker.close();

@@ -3,6 +3,7 @@ import { type FileHandle, link, open, readdir, rename, rm, statfs } from "node:f
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Logger } from "../../broker/logger.ts";
+import { DirectWrites } from "./direct-writes.ts";
 import type { File, FileSystem, OpenMode } from "./file-system.ts";
 
 export const OWNER_ONLY = { file: 0o600, folder: 0o700 } as const;
@@ -75,6 +76,36 @@ class NodeFile implements File {
   }
 }
 
+/** A synced file that writes directly for as long as the file system lets it. */
+class DirectFile extends NodeFile {
+  readonly #writes: DirectWrites;
+  readonly #direct: FileHandle;
+  #isRefused = false;
+
+  constructor(handle: FileHandle, direct: FileHandle, writes: DirectWrites) {
+    super(handle, false);
+    this.#direct = direct;
+    this.#writes = writes;
+  }
+
+  override async write(buffers: readonly Buffer[], position: number, inline = false): Promise<void> {
+    let at = position;
+    for (let rest = withoutFirstBytes(buffers, 0); rest.length > 0; ) {
+      const written = this.#isRefused ? undefined : await this.#writes.write(this.#direct, rest, at, inline);
+      if (written === undefined) {
+        this.#isRefused = true;
+        return super.write(rest, at, inline);
+      }
+      at += written;
+      rest = withoutFirstBytes(rest, written);
+    }
+  }
+
+  override async close(): Promise<void> {
+    await this.#direct.close().finally(() => super.close());
+  }
+}
+
 export async function syncDirectory(path: string): Promise<void> {
   // Windows cannot sync a folder, and its file system journals names by itself.
   if (process.platform === "win32") return;
@@ -99,12 +130,18 @@ async function withDescriptor<Result>(use: () => Promise<Result>, logger: Logger
 /** With a logger to say so to, it waits for a free descriptor. Without one, it fails. */
 export function nodeFileSystem(folder: string, logger?: Logger): FileSystem {
   const pathOf = (name: string): string => join(folder, name);
+  const writes = new DirectWrites();
   return {
     pathOf,
     list: () => withDescriptor(() => readdir(folder), logger),
     async open(name, mode) {
       const handle = await withDescriptor(() => open(pathOf(name), FLAGS[mode], OWNER_ONLY.file), logger);
-      return new NodeFile(handle, mode === "synced" && !WRITE_SYNCS);
+      if (mode !== "synced" || !WRITE_SYNCS) return new NodeFile(handle, mode === "synced");
+      const direct = await withDescriptor(() => writes.open(pathOf(name)), logger).catch(async (error) => {
+        await handle.close();
+        throw error;
+      });
+      return direct ? new DirectFile(handle, direct, writes) : new NodeFile(handle, false);
     },
     rename: (from, to) => rename(pathOf(from), pathOf(to)),
     link: (from, to) => link(pathOf(from), pathOf(to)),

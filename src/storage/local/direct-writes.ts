@@ -1,4 +1,4 @@
-import { constants, writeSync } from "node:fs";
+import { constants, writevSync } from "node:fs";
 import { type FileHandle, open } from "node:fs/promises";
 
 const STAGE_BYTES = 2 * 1024 * 1024;
@@ -25,8 +25,9 @@ export class DirectWrites {
     const stage = this.#spareStages.pop() ?? Buffer.from(new ArrayBuffer(STAGE_BYTES, { maxByteLength: STAGE_BYTES }));
     let length = 0;
     for (const buffer of buffers) length += buffer.copy(stage, length);
+    const staged = [stage.subarray(0, length)];
     try {
-      return inline ? writeSync(file.fd, stage, 0, length, at) : (await file.write(stage, 0, length, at)).bytesWritten;
+      return inline ? writevSync(file.fd, staged, at) : (await file.writev(staged, at)).bytesWritten;
     } catch (error) {
       return unlessUnsupported(error);
     } finally {

@@ -54,7 +54,7 @@ class NodeFile implements File {
     const handle = this.#handle;
     let at = position;
     for (let rest = withoutFirstBytes(buffers, 0); rest.length > 0; ) {
-      const written = inline ? writevSync(handle.fd, rest, at) : (await handle.writev(rest, at)).bytesWritten;
+      const written = await this.writeSome(rest, at, inline);
       at += written;
       rest = withoutFirstBytes(rest, written);
     }
@@ -74,6 +74,10 @@ class NodeFile implements File {
   close(): Promise<void> {
     return this.#handle.close();
   }
+
+  protected async writeSome(buffers: Buffer[], at: number, inline: boolean): Promise<number> {
+    return inline ? writevSync(this.#handle.fd, buffers, at) : (await this.#handle.writev(buffers, at)).bytesWritten;
+  }
 }
 
 /** A synced file that writes directly for as long as the file system lets it. */
@@ -88,21 +92,14 @@ class DirectFile extends NodeFile {
     this.#writes = writes;
   }
 
-  override async write(buffers: readonly Buffer[], position: number, inline = false): Promise<void> {
-    let at = position;
-    for (let rest = withoutFirstBytes(buffers, 0); rest.length > 0; ) {
-      const written = this.#isRefused ? undefined : await this.#writes.write(this.#direct, rest, at, inline);
-      if (written === undefined) {
-        this.#isRefused = true;
-        return super.write(rest, at, inline);
-      }
-      at += written;
-      rest = withoutFirstBytes(rest, written);
-    }
-  }
-
   override async close(): Promise<void> {
     await this.#direct.close().finally(() => super.close());
+  }
+
+  protected override async writeSome(buffers: Buffer[], at: number, inline: boolean): Promise<number> {
+    const written = this.#isRefused ? undefined : await this.#writes.write(this.#direct, buffers, at, inline);
+    this.#isRefused = written === undefined;
+    return written ?? super.writeSome(buffers, at, inline);
   }
 }
 

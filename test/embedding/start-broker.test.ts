@@ -15,6 +15,7 @@ test.for([
   [{ inMemory: true, vhosts: [""] }, /vhosts/],
   [{ inMemory: true, limits: { messageBytes: -1 } }, /messageBytes/],
   [{ inMemory: true, limits: { massageBytes: 1 } }, /massageBytes/],
+  [{ inMemory: true, defaultUser: "admin" }, /needs a password/],
   [{ dataDir: "unused", clock: "manual" }, /inMemory/],
 ])("the options %j are refused", ([options, reason]) => expect(startBroker(options)).rejects.toThrow(reason));
 

@@ -20,7 +20,7 @@ export interface BrokerOptions extends GivenFor<typeof SETTINGS>, CodeOptions {}
 const CODE_OPTIONS = ["exchangeTypes", "clock", "logger"] satisfies (keyof CodeOptions)[];
 
 /** The first rule that involves several settings and is broken. */
-function conflictIn(settings: Settings, { clock = "system" }: CodeOptions): string | undefined {
+function conflictIn(settings: Settings, { clock = "system", defaultPassword }: BrokerOptions): string | undefined {
   const { dataDir, inMemory, postgres, advertise, tls } = settings;
   if (Boolean(postgres) !== Boolean(advertise)) return "a node of a cluster needs both postgres and advertise";
   if (postgres && (dataDir || inMemory)) return "with postgres, a broker has no data folder and is not in memory";
@@ -33,6 +33,10 @@ function conflictIn(settings: Settings, { clock = "system" }: CodeOptions): stri
     return "TLS needs both a certificate (tls.cert) and its key (tls.key)";
   }
   if (tls.requireClientCert && !tls.ca) return "to require client certificates, name their authority (tls.ca)";
+  // Only guest is kept to this machine, so no other user may be left with its password.
+  if (settings.defaultUser !== "guest" && defaultPassword === undefined) {
+    return "the default user needs a password: give defaultPassword";
+  }
   return undefined;
 }
 

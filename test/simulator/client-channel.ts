@@ -5,6 +5,7 @@ import type { Session } from "../../src/broker/session.ts";
 import { AmqpError } from "../../src/message/errors.ts";
 import type { Message } from "../../src/message/message.ts";
 import { encodeLetter, idOf, type Letter, tableOf } from "./letters.ts";
+import { InjectedError } from "./machine/disk.ts";
 import type { Holder, Model } from "./model/model.ts";
 import type { Handout, QueueModel, Reader } from "./model/queue.ts";
 import { combined, type Result } from "./model/shelf.ts";
@@ -106,8 +107,13 @@ export class ClientChannel implements ChannelSink {
     });
     if (loading === undefined) return;
     this.awaitedCount++;
+    // A broker that is stopping no longer waits out a read error.
+    const isExplained = (error: unknown): boolean =>
+      error instanceof InjectedError
+        ? this.channel.session.vhost.services.isStopping
+        : error instanceof AmqpError && queue.isDeleted;
     loading
-      .catch((error) => this.#model.report.check(error instanceof AmqpError && queue.isDeleted, `get: ${error.stack}`))
+      .catch((error) => this.#model.report.check(isExplained(error), `get: ${error.stack}`))
       .then(() => this.awaitedCount--)
       .catch(() => {});
   }

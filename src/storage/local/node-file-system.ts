@@ -145,8 +145,9 @@ export function nodeFileSystem(folder: string, logger?: Logger): FileSystem {
     remove: (name) => rm(pathOf(name), { force: true }),
     syncDirectory: () => withDescriptor(() => syncDirectory(folder), logger),
     async freeBytes() {
-      const { bavail, bsize } = await statfs(folder);
-      return bavail * bsize;
+      const { blocks, bavail, bsize } = await statfs(folder);
+      // A file system that keeps no count, such as ramfs, gives zeros throughout.
+      return blocks === 0 ? Infinity : bavail * bsize;
     },
   };
 }

@@ -17,6 +17,7 @@ export interface Wanted {
   readonly position: number;
   readonly offset: number;
   readonly length: number;
+  /** Signed, since a larger number would be boxed. */
   readonly checksum: number;
 }
 
@@ -99,7 +100,7 @@ export class ChunkReader {
       if (at + ENTRY.bytes > view.byteLength) continue;
       const offset = view.getUint32(at + ENTRY.offsetAt);
       const length = view.getUint32(at + ENTRY.lengthAt);
-      const checksum = view.getUint32(at + ENTRY.checksumAt);
+      const checksum = view.getInt32(at + ENTRY.checksumAt);
       if (length > 0 && offset + length <= chunk.indexAt) records.push({ position, offset, length, checksum });
     }
     return records;
@@ -115,7 +116,7 @@ export class ChunkReader {
     let keptBytes = 0;
     for (const { position, offset, length, checksum } of run) {
       const at = offset - start;
-      if (at + length > read.bytes.length || crc32(read.slice(at, length)) !== checksum) continue;
+      if (at + length > read.bytes.length || (crc32(read.slice(at, length)) | 0) !== checksum) continue;
       if (kept !== read) copyBytes(read, at, length, kept, keptBytes);
       messages[position] = readMessageRecord(kept, kept === read ? at : keptBytes);
       keptBytes += length;

@@ -2,10 +2,10 @@ import { type LogOwner, type Marks, type ScanVisitor, State, type Upcoming } fro
 import type { Message } from "../message/message.ts";
 import type { Chunk } from "./chunk-files.ts";
 import { getMarks, hasMarks } from "./chunk-format.ts";
+import { LoadedMessages } from "./loaded-messages.ts";
 import type { Log } from "./log.ts";
 import type { LogContext } from "./log-context.ts";
 import { MESSAGE_OVERHEAD_BYTES } from "./memory-account.ts";
-import type { Loaded } from "./read-cache.ts";
 import type { Segment } from "./segment.ts";
 
 const LOOKAHEAD_MAX_MESSAGES = 8192;
@@ -15,7 +15,7 @@ type MarksOf = (seq: number) => Marks | undefined;
 
 /** Reads a log's stored messages and marks back, and deals with those that turn out to be damaged. */
 export class LogLoader {
-  readonly loaded: Loaded = new Map();
+  readonly loaded = new LoadedMessages();
   readonly #log: Log;
   readonly #context: LogContext;
 
@@ -28,7 +28,8 @@ export class LogLoader {
     const cache = this.#context.cache;
     const wanted = [...this.#choose(upcoming, cache.begin())];
     const results = await Promise.all(wanted.map(([chunk, seqs]) => this.read(chunk, seqs)));
-    const seqs = wanted.flatMap(([, ofChunk]) => ofChunk);
+    // Many times faster than `flatMap`.
+    const seqs = ([] as number[]).concat(...wanted.map(([, ofChunk]) => ofChunk));
     let bytes = 0;
     for (const messages of results) {
       for (const message of messages) bytes += (message?.totalBytes ?? 0) + MESSAGE_OVERHEAD_BYTES;
@@ -81,12 +82,17 @@ export class LogLoader {
     const wanted = new Map<Chunk, number[]>();
     let bytes = 0;
     let looked = 0;
+    let lastChunk: Chunk | undefined;
+    let seqs: number[] = [];
     upcoming((seq) => {
       const segment = this.#log.segments.find(seq);
-      if (segment?.chunk && segment.stateOf(seq) !== State.settled && !this.loaded.has(seq)) {
-        const seqs = wanted.get(segment.chunk);
-        if (seqs) seqs.push(seq);
-        else wanted.set(segment.chunk, [seq]);
+      if (segment?.chunk && segment.stateOf(seq) !== State.settled && !this.loaded.get(seq)) {
+        if (segment.chunk !== lastChunk) {
+          lastChunk = segment.chunk;
+          seqs = wanted.get(lastChunk) ?? [];
+          wanted.set(lastChunk, seqs);
+        }
+        seqs.push(seq);
         bytes += segment.bytes / segment.chunk.messageCount + MESSAGE_OVERHEAD_BYTES;
       }
       return bytes < windowBytes && ++looked < LOOKAHEAD_MAX_MESSAGES;

@@ -1,13 +1,10 @@
-import type { Message } from "../message/message.ts";
+import type { LoadedMessages } from "./loaded-messages.ts";
 
 const WINDOW_MIN_BYTES = 8 * 1024;
 const WINDOW_MAX_BYTES = 1024 * 1024;
 
-/** One log's messages that have been read back from chunks. */
-export type Loaded = Map<number, Message>;
-
 interface Load {
-  readonly into: Loaded;
+  readonly into: LoadedMessages;
   readonly seqs: readonly number[];
   readonly bytes: number;
 }
@@ -16,7 +13,7 @@ interface Load {
 export class ReadCache {
   readonly #budgetBytes: number;
   readonly #loads = new Set<Load>();
-  readonly #loadCounts = new Map<Loaded, number>();
+  readonly #loadCounts = new Map<LoadedMessages, number>();
   #bytes = 0;
   #pendingCount = 0;
 
@@ -30,7 +27,7 @@ export class ReadCache {
     return Math.min(WINDOW_MAX_BYTES, Math.max(Math.min(WINDOW_MIN_BYTES, this.#budgetBytes / 4), share));
   }
 
-  end(into: Loaded, seqs: readonly number[], bytes: number): void {
+  end(into: LoadedMessages, seqs: readonly number[], bytes: number): void {
     this.#pendingCount--;
     if (seqs.length === 0) return;
     for (const oldest of this.#loads) {
@@ -44,7 +41,7 @@ export class ReadCache {
 
   #evict(load: Load): void {
     const { into, seqs, bytes } = load;
-    if (into.size > 0) for (const seq of seqs) into.delete(seq);
+    into.deleteAll(seqs);
     this.#loads.delete(load);
     this.#bytes -= bytes;
     const remaining = (this.#loadCounts.get(into) as number) - 1;

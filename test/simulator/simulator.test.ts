@@ -71,7 +71,7 @@ const SABOTAGES = [
   {
     name: "a stored message's checksum",
     file: "storage/chunk-reader.ts",
-    remove: "crc32(read.slice(at, length)) !== checksum",
+    remove: "(crc32(read.slice(at, length)) | 0) !== checksum",
     insert: "false",
   },
 ];

@@ -5,7 +5,7 @@ import { Block, copyBytes } from "../message/block.ts";
 import type { Message } from "../message/message.ts";
 import type { ChunkBackend } from "./backend.ts";
 import type { Chunk } from "./chunk-files.ts";
-import { ENTRY } from "./chunk-format.ts";
+import { ENTRY, recordChecksum } from "./chunk-format.ts";
 import { readMessageRecord } from "./message-record.ts";
 
 /** Reading across a gap this small is cheaper than another read. */
@@ -17,7 +17,7 @@ export interface Wanted {
   readonly position: number;
   readonly offset: number;
   readonly length: number;
-  /** Signed, since a larger number would be boxed. */
+  readonly seed: number;
   readonly checksum: number;
 }
 
@@ -25,13 +25,28 @@ export interface Wanted {
 function inRuns(records: Wanted[]): Wanted[][] {
   const runs: Wanted[][] = [];
   let end = -Infinity;
-  for (const record of records.sort((a, b) => a.offset - b.offset)) {
+  const isInOrder = records.every(({ offset }, index) => index === 0 || offset > (records[index - 1] as Wanted).offset);
+  for (const record of isInOrder ? records : records.sort((a, b) => a.offset - b.offset)) {
     // Only a damaged entry overlaps another.
     if (record.offset < end || record.offset > end + GAP_MAX_BYTES) runs.push([]);
     (runs[runs.length - 1] as Wanted[]).push(record);
     end = record.offset + record.length;
   }
   return runs;
+}
+
+/** Whether each record begins where the one before ends, and carries its checksum on. */
+function isChain(run: readonly Wanted[]): boolean {
+  for (let index = 1; index < run.length; index++) {
+    const before = run[index - 1] as Wanted;
+    const { offset, seed } = run[index] as Wanted;
+    if (offset !== before.offset + before.length || seed !== before.checksum) return false;
+  }
+  return true;
+}
+
+function isIntact(read: Block, at: number, length: number, seed: number, checksum: number): boolean {
+  return at + length <= read.size && recordChecksum(read, at, length, seed) === checksum;
 }
 
 /** Reads single messages, or marks, out of chunks, and verifies them. */
@@ -100,23 +115,26 @@ export class ChunkReader {
       if (at + ENTRY.bytes > view.byteLength) continue;
       const offset = view.getUint32(at + ENTRY.offsetAt);
       const length = view.getUint32(at + ENTRY.lengthAt);
+      const seed = view.getInt32(at + ENTRY.seedAt);
       const checksum = view.getInt32(at + ENTRY.checksumAt);
-      if (length > 0 && offset + length <= chunk.indexAt) records.push({ position, offset, length, checksum });
+      if (length > 0 && offset + length <= chunk.indexAt) records.push({ position, offset, length, seed, checksum });
     }
     return records;
   }
 
   async #readRun(chunk: Chunk, run: readonly Wanted[], messages: (Message | undefined)[]): Promise<void> {
-    const start = (run[0] as Wanted).offset;
+    const { offset: start, seed: firstSeed } = run[0] as Wanted;
     const last = run[run.length - 1] as Wanted;
-    const read = await this.#read(chunk, start, last.offset + last.length - start);
+    const runBytes = last.offset + last.length - start;
+    const read = await this.#read(chunk, start, runBytes);
+    const isWhole = isChain(run) && isIntact(read, 0, runBytes, firstSeed, last.checksum);
     // A few scattered messages are copied out, so that they do not keep everything between them alive.
     const wantedBytes = run.reduce((sum, { length }) => sum + length, 0);
     const kept = wantedBytes < read.bytes.length / 2 ? Block.allocate(wantedBytes) : read;
     let keptBytes = 0;
-    for (const { position, offset, length, checksum } of run) {
+    for (const { position, offset, length, seed, checksum } of run) {
       const at = offset - start;
-      if (at + length > read.bytes.length || (crc32(read.slice(at, length)) | 0) !== checksum) continue;
+      if (!isWhole && !isIntact(read, at, length, seed, checksum)) continue;
       if (kept !== read) copyBytes(read, at, length, kept, keptBytes);
       messages[position] = readMessageRecord(kept, kept === read ? at : keptBytes);
       keptBytes += length;

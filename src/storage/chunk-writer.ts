@@ -5,7 +5,7 @@ import type { ByteWriter } from "../message/byte-writer.ts";
 import type { Message } from "../message/message.ts";
 import { type ChunkBackend, type ChunkFileWriter, FORMAT_VERSION } from "./backend.ts";
 import type { Chunk, ChunkFile } from "./chunk-files.ts";
-import { CHUNK_FILE_MAGIC, ENTRY, MARKS_BYTES, setMarks } from "./chunk-format.ts";
+import { CHUNK_FILE_MAGIC, ENTRY, MARKS_BYTES, recordChecksum, setMarks } from "./chunk-format.ts";
 import { writeMessageRecord } from "./message-record.ts";
 
 const WRITE_BYTES = 512 * 1024;
@@ -13,6 +13,7 @@ const WRITE_BYTES = 512 * 1024;
 interface Entry {
   readonly offset: number;
   readonly length: number;
+  readonly seed: number;
   readonly checksum: number;
 }
 
@@ -37,6 +38,7 @@ export class ChunkWriter {
   readonly #buffer: ByteWriter;
   readonly #shared = new Map<Message | string, Entry>();
   #output: ChunkFileWriter | undefined;
+  #lastChecksum = 0;
 
   constructor(backend: ChunkBackend, file: ChunkFile, buffer: ByteWriter) {
     this.#backend = backend;
@@ -77,10 +79,12 @@ export class ChunkWriter {
       const message = messages[slot];
       if (message === undefined) continue;
       const origin = origins.size > 0 ? origins.get(message) : undefined;
-      const { offset, length, checksum } = this.#shared.get(origin ?? message) ?? this.#writeRecord(message, origin);
+      const { offset, length, seed, checksum } =
+        (this.#shared.size > 0 && this.#shared.get(origin ?? message)) || this.#writeRecord(message, origin);
       index.view.setUint32(slot * ENTRY.bytes + ENTRY.offsetAt, offset);
       index.view.setUint32(slot * ENTRY.bytes + ENTRY.lengthAt, length);
-      index.view.setUint32(slot * ENTRY.bytes + ENTRY.checksumAt, checksum);
+      index.view.setInt32(slot * ENTRY.bytes + ENTRY.seedAt, seed);
+      index.view.setInt32(slot * ENTRY.bytes + ENTRY.checksumAt, checksum);
       messageCount++;
       recordBytes += length;
       newestMs = Math.max(newestMs, message.publishedMs);
@@ -105,7 +109,9 @@ export class ChunkWriter {
     const at = buffer.length;
     writeMessageRecord(buffer, message);
     const length = buffer.length - at;
-    const entry = { offset, length, checksum: crc32(buffer.block.slice(at, length)) };
+    const seed = this.#lastChecksum;
+    this.#lastChecksum = recordChecksum(buffer.block, at, length, seed);
+    const entry = { offset, length, seed, checksum: this.#lastChecksum };
     if (origin !== undefined || message.holders > 1) this.#shared.set(origin ?? message, entry);
     return entry;
   }

@@ -71,8 +71,8 @@ const SABOTAGES = [
   {
     name: "a stored message's checksum",
     file: "storage/chunk-reader.ts",
-    remove: "(crc32(read.slice(at, length)) | 0) !== checksum",
-    insert: "false",
+    remove: "recordChecksum(read, at, length, seed) === checksum",
+    insert: "true",
   },
 ];
 

@@ -1,9 +1,8 @@
-import { crc32 } from "node:zlib";
 import { State } from "../../../broker/store.ts";
 import { Block } from "../../../message/block.ts";
 import { DEFAULT_BUDGETS } from "../../budgets.ts";
 import type { Chunk, ChunkFile } from "../../chunk-files.ts";
-import { ENTRY } from "../../chunk-format.ts";
+import { ENTRY, recordChecksum } from "../../chunk-format.ts";
 import { readMessageRecord, recordBytesOf } from "../../message-record.ts";
 import { Segment } from "../../segment.ts";
 
@@ -24,7 +23,9 @@ function recordBytesOfEntry(block: Block, at: number, recordsEnd: number): numbe
   // The sizes first, since bytes that are no entry would each cost a long checksum.
   const fits =
     offset + RECORD_MIN_BYTES + 0xff > block.size || recordBytesOf(readMessageRecord(block, offset)) === length;
-  return fits && crc32(block.slice(offset, length)) === block.view.getUint32(at + ENTRY.checksumAt) ? length : 0;
+  if (!fits) return 0;
+  const checksum = recordChecksum(block, offset, length, block.view.getInt32(at + ENTRY.seedAt));
+  return checksum === block.view.getInt32(at + ENTRY.checksumAt) ? length : 0;
 }
 
 function findIndexes(block: Block, known: readonly Chunk[]): Index[] {

@@ -5,6 +5,8 @@ import { times } from "../load/topology.ts";
 import type { Row } from "../row.ts";
 import { topicShape } from "./core.ts";
 
+const LARGE: Shape = { ...DURABLE, confirms: 100, prefetch: 100, inFlight: 200 };
+
 /** A row at a usual size, and one at ten times that. */
 export function atTwoSizes(
   name: string,
@@ -66,7 +68,8 @@ export const WIDE_ROWS: Row[] = [
     steady({ ...ACKED, queues: 500, publishers: count / 2, consumers: count / 2, inFlight: 5000 }),
   ),
   ...atTwoSizes("standing-backlog", 100_000, (backlog) => steady(DURABLE, backlog)),
-  ...atTwoSizes("durable-body-bytes", 20_000, (bodyBytes) =>
-    steady({ ...DURABLE, bodyBytes, confirms: 100, prefetch: 100, inFlight: 200 }),
+  ...atTwoSizes("durable-body-bytes", 20_000, (bodyBytes) => steady({ ...LARGE, bodyBytes })),
+  ...atTwoSizes("synced-body-bytes", 20_000, (bodyBytes) =>
+    steady({ ...LARGE, bodyBytes, peerQueueArguments: { "x-queue-type": "quorum" } }),
   ),
 ];

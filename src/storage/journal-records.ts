@@ -18,7 +18,8 @@ const Type = {
   publishEarlier: 7,
 } as const;
 const HEAD_BYTES = 17;
-const KEPT_CAPACITY_BYTES = 4 * 1024 * 1024;
+/** Room for a batch that back-pressure cut off, even if its buffer had just doubled. */
+const KEPT_CAPACITY_BYTES = 12 * 1024 * 1024;
 
 /** The changes that a journal holds. Each but `publish` may be applied twice without harm. */
 export interface Changes {

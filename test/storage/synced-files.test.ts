@@ -7,7 +7,7 @@ const PAGE = 4096;
 
 test.for([
   { what: "whole pages", writes: [[24, PAGE - 24], [PAGE]] },
-  { what: "more than one direct write holds", writes: [[24, 1300 * PAGE, PAGE - 24], [PAGE]] },
+  { what: "more than one direct write holds", writes: [[24, 2000 * PAGE, PAGE - 24], [PAGE]] },
   { what: "what a direct write refuses, and whole pages after it", writes: [[PAGE], [7], [PAGE - 7], [PAGE]] },
 ])("a synced file takes $what", async ({ writes }) => {
   const files = nodeFileSystem(tempFolder());

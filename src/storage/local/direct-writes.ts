@@ -1,7 +1,8 @@
 import { constants, writevSync } from "node:fs";
 import { type FileHandle, open } from "node:fs/promises";
 
-const STAGE_BYTES = 2 * 1024 * 1024;
+/** A batch that back-pressure cut off is still one write. Only the part that is used takes memory. */
+const STAGE_BYTES = 6 * 1024 * 1024;
 
 /** The system's answer where a file system has no direct writes, or wants them aligned to more than a 4 KiB page. */
 function unlessUnsupported(error: unknown): undefined {

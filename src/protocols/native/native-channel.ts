@@ -119,8 +119,14 @@ export class NativeChannel implements ChannelSink {
     result.channelId = this.channelId;
     result.ok = true;
     const send = (): void => this.#send(FrameType.RESPONSE, result);
-    if (mustAwaitSync(store, promised)) store.whenSynced(send);
-    else send();
+    if (!mustAwaitSync(store, promised)) {
+      send();
+      return;
+    }
+    store.whenSynced(() => {
+      send();
+      this.#parent.output.flushBeforeInput();
+    });
   }
 
   #apply({ type, payload }: Frame): void {

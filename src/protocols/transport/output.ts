@@ -77,6 +77,11 @@ export class Output {
     if (this.#gatheredBytes >= EARLY_FLUSH_BYTES) this.#flushUnlessBackedUp();
   }
 
+  /** For answers that a sync has released: the next turn would first read all that has arrived meanwhile. */
+  flushBeforeInput(): void {
+    queueMicrotask(this.#flushTask.run);
+  }
+
   /** From now on it reports congestion, so that nothing more is delivered. Replies still go out. */
   shut(): void {
     this.#isShut = true;

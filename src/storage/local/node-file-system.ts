@@ -20,11 +20,13 @@ const FLAGS: Record<OpenMode, number> = {
 };
 
 function withoutFirstBytes(buffers: readonly Buffer[], count: number): Buffer[] {
+  const rest: Buffer[] = [];
   let skip = count;
-  return buffers.flatMap((buffer) => {
-    skip -= buffer.length;
-    return skip < 0 ? [buffer.subarray(Math.max(0, buffer.length + skip))] : [];
-  });
+  for (const buffer of buffers) {
+    if (skip < buffer.length) rest.push(skip === 0 ? buffer : buffer.subarray(skip));
+    skip = Math.max(0, skip - buffer.length);
+  }
+  return rest;
 }
 
 class NodeFile implements File {

@@ -85,9 +85,15 @@ test("copies taken under load hold each confirmed message once, though messages 
 
   for (const { folder, owed } of copies) {
     const restored = await openChannel(await ownBroker({ dataDir: folder }));
-    const numbers = [...(await numbersIn(restored, "q")), ...(await numbersIn(restored, "from"))];
-    expect(numbers.length).toBeGreaterThanOrEqual(owed);
-    expect(numbers.findIndex((number, index) => number !== index)).toBe(-1);
+    const waiting = await numbersIn(restored, "from");
+    const count = Math.max(owed - waiting.length, await readyCount(restored, "q"));
+    // Those that were rejected but not yet moved are moved after the start.
+    const moved = [];
+    await restored.consume("q", ({ content }) => moved.push(Number(content)), { noAck: true });
+    await eventually(() => {
+      expect(moved.length).toBeGreaterThanOrEqual(count);
+      expect([...moved, ...waiting].findIndex((number, index) => number !== index)).toBe(-1);
+    });
   }
 });
 

@@ -169,9 +169,11 @@ test("a disk that another program fills to the last byte needs no restart", asyn
   const broker = await ownBroker({ dataDir: disk.dataDir, limits: { diskFreeBytes: 0 } });
   const publisher = await flood(broker);
   await eventually(() => expect(publisher.progress.confirmed).toBeGreaterThan(20));
+  // Or the broker's next look at the disk could block the publisher before any write has failed.
+  disk.showsOnlyAfterRefusal = true;
   disk.otherBytes = 200 * MIB;
   await once(publisher.connection, "blocked");
-  await eventually(() => expect(disk.refusals).toBeGreaterThan(0));
+  expect(disk.refusals).toBeGreaterThan(0);
   disk.otherBytes = 0;
   await Promise.all([once(publisher.connection, "unblocked"), drainFlood(broker, publisher)]);
 });

@@ -14,7 +14,7 @@ export async function smallDisk(bytes: number) {
   const dataDir = tempFolder();
   const sizeOf = (name) => statSync(join(dataDir, name), { throwIfNoEntry: false })?.size ?? 0;
   const usedBytes = () => readdirSync(dataDir).reduce((sum, name) => sum + sizeOf(name), 0);
-  const disk = { dataDir, otherBytes: 0, refusals: 0, usedBytes };
+  const disk = { dataDir, otherBytes: 0, refusals: 0, showsOnlyAfterRefusal: false, usedBytes };
   const freeBytes = () => Math.max(0, bytes - disk.otherBytes - usedBytes());
 
   const probe = await promises.open(import.meta.filename);
@@ -28,7 +28,8 @@ export async function smallDisk(bytes: number) {
     disk.refusals++;
     throw Object.assign(new Error("ENOSPC: no space left on device, write"), { code: "ENOSPC" });
   };
-  const statfs = vi.spyOn(promises, "statfs").mockImplementation(async () => ({ bavail: freeBytes(), bsize: 1 }));
+  const shownBytes = () => (disk.showsOnlyAfterRefusal && disk.refusals === 0 ? bytes : freeBytes());
+  const statfs = vi.spyOn(promises, "statfs").mockImplementation(async () => ({ bavail: shownBytes(), bsize: 1 }));
   syncBuiltinESMExports();
   onTestFinished(() => {
     handles.writev = writev;

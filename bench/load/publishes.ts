@@ -11,7 +11,7 @@ import { writeFrame } from "./frame.ts";
 /** A body begins with when it was sent and its number, both doubles. */
 export const STAMP_BYTES = 16;
 
-/** In a routing key or a header, this becomes different for every message. */
+/** In a routing key or a header, this becomes different for every message. Use it once in a message. */
 export const UNIQUE = "@unique@";
 /** As a header's value, this becomes the time that the row's `dueAt` gives. */
 export const DUE: FieldValue = { type: "long", value: Buffer.from("@due-at@").readBigInt64BE() };

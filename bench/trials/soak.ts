@@ -27,8 +27,12 @@ const STEADY: readonly Shape[] = [
   { ...DURABLE, properties: () => ({ headers: { "x-deliver-at": DUE } }), dueAt: () => Date.now() + 500 },
   {
     ...DURABLE,
-    queueArguments: { "x-group-header": "order", "x-message-deduplication": true, "x-cache-size": 100_000 },
-    properties: () => ({ headers: { order: UNIQUE, "x-deduplication-header": UNIQUE } }),
+    queueArguments: {
+      "x-group-header": "x-deduplication-header",
+      "x-message-deduplication": true,
+      "x-cache-size": 100_000,
+    },
+    properties: () => ({ headers: { "x-deduplication-header": UNIQUE } }),
   },
   {
     ...DURABLE,

@@ -24,6 +24,7 @@ export function drawRatios(bars: readonly Bar[]): string {
   const height = top + rows.length * rowHeight;
   return [
     `<svg xmlns="http://www.w3.org/2000/svg" width="${width}" height="${height}" viewBox="0 0 ${width} ${height}" ${TEXT}>`,
+    "<title>Leveret's rate against the peer's</title>",
     `<text x="${barsAt}" y="22" font-weight="600">Leveret's rate as a multiple of the peer's. The line is at 1×.</text>`,
     ...rows,
     `<path d="M${Math.round(barsAt + scale)} ${top - 6}V${height}" stroke="#768390"/>`,

@@ -1,5 +1,5 @@
 import type { VNode } from "preact";
-import { useEffect, useRef } from "preact/hooks";
+import { useEffect, useLayoutEffect, useRef } from "preact/hooks";
 import { setQuery, useAddress } from "../app/address.ts";
 import { useOneVhost, useSession, useVhostFilter } from "../app/session.ts";
 import type { Column } from "./table.tsx";
@@ -18,7 +18,8 @@ export function QueryInput({ label, parameter, placeholder = label }: QueryInput
   const input = useRef<HTMLInputElement>(null);
   const timer = useRef<number | undefined>(undefined);
 
-  useEffect(() => {
+  // Before the paint, so that the box and what it filters change together.
+  useLayoutEffect(() => {
     if (input.current && timer.current === undefined) input.current.value = value;
   }, [value]);
   useEffect(() => () => clearTimeout(timer.current), []);

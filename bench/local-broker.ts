@@ -1,10 +1,11 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdtemp, rm } from "node:fs/promises";
+import { mkdtemp, rm, writeFile } from "node:fs/promises";
 import { type AddressInfo, connect, createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import { newAuthority } from "../test/tls/authority.ts";
 import type { Target } from "./row.ts";
 
 export interface LocalBroker extends Target {
@@ -86,4 +87,16 @@ export async function startLocalBroker(flags: readonly string[] = []): Promise<L
       await rm(dataDir, { recursive: true });
     },
   };
+}
+
+/** The same with a TLS port, and a certificate that is made for it. */
+export async function startTlsBroker(): Promise<Target & { stop(): Promise<void> }> {
+  const [folder, port] = [await mkdtemp(join(tmpdir(), "leveret-bench-")), await freePort()];
+  const flags = ["--tls-port", `${port}`];
+  for (const [name, pem] of Object.entries(await (await newAuthority()).server())) {
+    await writeFile(join(folder, name), pem);
+    flags.push(`--tls-${name}`, join(folder, name));
+  }
+  const broker = await startLocalBroker(flags).finally(() => rm(folder, { recursive: true }));
+  return { ...broker, tlsUrl: `amqps://guest:guest@127.0.0.1:${port}` };
 }

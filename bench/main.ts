@@ -11,6 +11,7 @@ const USAGE = `npm run bench -- [--only PATTERN] [--peer amqp://guest:guest@127.
 Measures Leveret, started anew for each row on default settings, and with --peer another broker, turn about.
 --only takes a regular expression for the rows' names. Use a peer that holds nothing you need.
 The postgres/ rows, which come last, need PostgreSQL's programs, and a peer with a node for each copy.
+--peer-tls takes the peer's amqps:// URL, for the wide/tls rows.
 --chart FILE draws the ratios to the peer as an SVG.
 
 npm run bench -- --trials [--only PATTERN] [--list]
@@ -21,6 +22,7 @@ const { values: options } = parseArgs({
   options: {
     only: { type: "string", default: "" },
     peer: { type: "string" },
+    "peer-tls": { type: "string" },
     seconds: { type: "string", default: "2" },
     rounds: { type: "string", default: "1" },
     chart: { type: "string" },
@@ -32,7 +34,8 @@ const { values: options } = parseArgs({
 
 function peerAt(url: string): Target {
   const { username, password, hostname, port } = new URL(url);
-  return { name: "peer", url, httpUrl: `http://${username}:${password}@${hostname}:${Number(port || 5672) + 10_000}` };
+  const httpUrl = `http://${username}:${password}@${hostname}:${Number(port || 5672) + 10_000}`;
+  return { name: "peer", url, httpUrl, tlsUrl: options["peer-tls"] };
 }
 
 async function nodeCountOf({ httpUrl }: Target): Promise<number> {
@@ -42,8 +45,13 @@ async function nodeCountOf({ httpUrl }: Target): Promise<number> {
   return nodes.filter(({ running }) => running).length;
 }
 
+async function suits(row: Row, peer: Target): Promise<boolean> {
+  if (row.leveretOnly || (row.needsTls && !peer.tlsUrl)) return false;
+  return !row.peerNodes || (await nodeCountOf(peer)) >= row.peerNodes;
+}
+
 async function measureRounds(row: Row, peer: Target | undefined): Promise<Measurement[]> {
-  const isPeerAsked = peer && !row.leveretOnly && (!row.peerNodes || (await nodeCountOf(peer)) >= row.peerNodes);
+  const isPeerAsked = peer && (await suits(row, peer));
   const leveret = await (row.start ?? startLocalBroker)();
   const targets = isPeerAsked ? [leveret, peer] : [leveret];
   const runs = targets.map((): Measurement[] => []);

@@ -5,6 +5,8 @@ export interface Target {
   readonly url: string;
   /** The management API, with credentials. For a peer, its AMQP port plus 10,000 is assumed. */
   readonly httpUrl: string;
+  /** An amqps:// URL, if it has a TLS port. */
+  readonly tlsUrl?: string | undefined;
 }
 
 export interface Measurement {
@@ -25,6 +27,8 @@ export interface Row {
   readonly baseline?: string;
   /** A peer is asked only if it is a cluster of at least this many nodes. */
   readonly peerNodes?: number;
+  /** A peer is asked only if its `tlsUrl` is known. */
+  readonly needsTls?: boolean;
   /** For a row that needs another Leveret than one on a data folder. */
   start?(): Promise<Target & { stop(): Promise<void> }>;
   /** Runs for about `seconds`, unless its work is of a fixed size. It must throw if the broker gets anything wrong. */

@@ -112,7 +112,7 @@ export class Flow {
     const indexes = times(count, (index) => index).values();
     const connectSome = async (): Promise<void> => {
       for (const index of indexes) {
-        const client = await WireClient.open(this.#target.url, this.#shape.channels, this.#shape.dial);
+        const client = await WireClient.open(this.#target.url, this.#shape.channels);
         this.#clients.push(client);
         client.onRead = this.#pumpSoon;
         client.failed.catch((error) => {

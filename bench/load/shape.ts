@@ -1,5 +1,4 @@
 import type { Plain, Properties } from "./publishes.ts";
-import type { Dialer } from "./wire-client.ts";
 
 /** How a consumer answers. `requeue` returns each message once; `reject` dead-letters it, and acks the dead letter. */
 export type Answer = "auto" | "ack" | "ack-reversed" | "requeue" | "reject";
@@ -45,7 +44,6 @@ export interface Shape {
   properties?(variant: number): Properties;
   /** The time for a `DUE` header. `heldUntilMs` is when the consumers will start. */
   dueAt?(heldUntilMs: number): number;
-  readonly dial?: Dialer;
 }
 
 export const AUTO_ACKED: Shape = {

@@ -29,7 +29,7 @@ async function callAll(client: WireClient, methods: readonly Method[]): Promise<
 
 /** Declares what a shape needs, under new names. */
 export async function declare(target: Target, shape: Shape): Promise<Topology> {
-  const admin = await WireClient.open(target.url, ADMIN_CHANNELS, shape.dial);
+  const admin = await WireClient.open(target.url, ADMIN_CHANNELS);
   const name = uniqueName();
   const queues = times(shape.queues, (index) => `${name}.${index}`);
   const queueFor = (index: number): string => queues[index % queues.length] as string;

@@ -1,6 +1,7 @@
 import { connect } from "node:net";
 import type { Duplex } from "node:stream";
 import { connect as connectTls } from "node:tls";
+import { createWebSocketStream, WebSocket } from "ws";
 import { Block } from "../../src/message/block.ts";
 import { getUint64 } from "../../src/message/byte-reader.ts";
 import { ByteWriter, setUint64 } from "../../src/message/byte-writer.ts";
@@ -36,10 +37,9 @@ export interface Delivery {
   readonly stamp: Block;
 }
 
-export type Dialer = (url: URL) => Duplex;
-
-function dialTcp({ protocol, hostname: host, port }: URL): Duplex {
-  const address = { host, port: Number(port || 5672) };
+function dial({ protocol, hostname: host, port, origin }: URL): Duplex {
+  if (protocol === "ws:") return createWebSocketStream(new WebSocket(origin, "amqp"));
+  const address = { host, port: Number(port || (protocol === "amqps:" ? 5671 : 5672)) };
   // The benchmark's certificate is self-signed.
   return (
     protocol === "amqps:" ? connectTls({ ...address, rejectUnauthorized: false }) : connect(address)
@@ -92,7 +92,7 @@ export class WireClient implements FrameSink {
   }
 
   /** Logs in, and opens channels 1 to `channelCount`. */
-  static async open(address: string, channelCount = 1, dial: Dialer = dialTcp): Promise<WireClient> {
+  static async open(address: string, channelCount = 1): Promise<WireClient> {
     const url = new URL(address);
     const client = new WireClient(dial(url));
     client.out.bytes(PROTOCOL_HEADER);

@@ -1,12 +1,8 @@
-import { mkdtemp, rm, writeFile } from "node:fs/promises";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
-import { newAuthority } from "../../test/tls/authority.ts";
 import { amqplibEndpoint, type Endpoint, type Labels, nativeEndpoint } from "../load/endpoints.ts";
 import { repeat } from "../load/measures.ts";
 import { uniqueName } from "../load/requests.ts";
 import { times } from "../load/topology.ts";
-import { freePort, startLocalBroker } from "../local-broker.ts";
+import { startTlsBroker } from "../local-broker.ts";
 import type { Measurement, Row, Target } from "../row.ts";
 
 const SIZES = { "16": 16, "1k": 1024 };
@@ -71,29 +67,14 @@ function compared(name: string, load: Load, unit?: string): Row[] {
   ];
 }
 
-async function overTls(load: Load, seconds: number): Promise<Measurement> {
-  const authority = await newAuthority();
-  const [folder, port] = [await mkdtemp(join(tmpdir(), "leveret-bench-")), await freePort()];
-  const flags = ["--tls-port", `${port}`];
-  for (const [name, pem] of Object.entries(await authority.server())) {
-    await writeFile(join(folder, name), pem);
-    flags.push(`--tls-${name}`, join(folder, name));
-  }
-  const broker = await startLocalBroker(flags);
-  try {
-    return await load(() => nativeEndpoint(`leverets://127.0.0.1:${port}`, { tls: { ca: authority.ca } }), seconds);
-  } finally {
-    await broker.stop();
-    await rm(folder, { recursive: true });
-  }
-}
-
 function overTransports(name: string, load: Load): Row[] {
   const shared = { leveretOnly: true, baseline: `client/native-${name}` };
   const overWebSocket = ({ httpUrl }: Target, seconds: number): Promise<Measurement> =>
     load(() => nativeEndpoint(httpUrl.replace("http", "ws")), seconds);
+  const overTls = ({ tlsUrl = "" }: Target, seconds: number): Promise<Measurement> =>
+    load(() => nativeEndpoint(tlsUrl.replace("amqps", "leverets"), { tls: { rejectUnauthorized: false } }), seconds);
   return [
-    { ...shared, name: `client/tls-${name}`, measure: (_target, seconds) => overTls(load, seconds) },
+    { ...shared, name: `client/tls-${name}`, start: startTlsBroker, measure: overTls },
     { ...shared, name: `client/websocket-${name}`, measure: overWebSocket },
   ];
 }

@@ -2,7 +2,8 @@ import { steady } from "../load/measures.ts";
 import { UNIQUE } from "../load/publishes.ts";
 import { ACKED, AUTO_ACKED, DURABLE, type Shape } from "../load/shape.ts";
 import { times } from "../load/topology.ts";
-import type { Row } from "../row.ts";
+import { startTlsBroker } from "../local-broker.ts";
+import type { Row, Target } from "../row.ts";
 import { topicShape } from "./core.ts";
 
 const LARGE: Shape = { ...DURABLE, confirms: 100, prefetch: 100, inFlight: 200 };
@@ -54,6 +55,15 @@ function headersExchange(bindings: number): Shape {
   };
 }
 
+function over(urlOf: (target: Target) => string): (bodyBytes: number) => Row["measure"] {
+  return (bodyBytes) => (target, seconds) =>
+    steady({ ...DURABLE, bodyBytes })({ ...target, url: urlOf(target) }, seconds);
+}
+
+const overTls = over(({ tlsUrl }) => tlsUrl as string);
+// RabbitMQ has no AMQP 0-9-1 over WebSocket, so it gets plain TCP.
+const overWebSocket = over(({ name, url, httpUrl }) => (name === "peer" ? url : httpUrl.replace("http", "ws")));
+
 export const WIDE_ROWS: Row[] = [
   ...atTwoSizes("rich-headers", 10, (count) => steady(richHeaders(count))),
   ...atTwoSizes("unique-keys-bindings", 500, (count) => steady(uniqueKeys(count))),
@@ -68,6 +78,8 @@ export const WIDE_ROWS: Row[] = [
     steady({ ...ACKED, queues: 500, publishers: count / 2, consumers: count / 2, inFlight: 5000 }),
   ),
   ...atTwoSizes("standing-backlog", 100_000, (backlog) => steady(DURABLE, backlog)),
+  ...atTwoSizes("tls-body-bytes", 200, overTls).map((row) => ({ ...row, needsTls: true, start: startTlsBroker })),
+  ...atTwoSizes("websocket-body-bytes", 200, overWebSocket),
   ...atTwoSizes("durable-body-bytes", 20_000, (bodyBytes) => steady({ ...LARGE, bodyBytes })),
   ...atTwoSizes("synced-body-bytes", 20_000, (bodyBytes) =>
     steady({ ...LARGE, bodyBytes, peerQueueArguments: { "x-queue-type": "quorum" } }),

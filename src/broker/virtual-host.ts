@@ -63,7 +63,6 @@ export class VirtualHost {
     }
   }
 
-  /** Its entry in the directory. Undefined once it is deleted. */
   /** The queues that operators are shown, by name. */
   listedQueues(): readonly Queue[] {
     this.#listedQueues ??= [...this.queues.values()]
@@ -72,6 +71,7 @@ export class VirtualHost {
     return this.#listedQueues;
   }
 
+  /** Its entry in the directory. Undefined once it is deleted. */
   get settings(): Vhost | undefined {
     return this.services.directory.records.get("vhost", this.name);
   }

@@ -52,6 +52,6 @@ export const COMMANDS: Readonly<Record<string, Readonly<Record<string, CommandEn
       summary: "keep all that can be read of a damaged data folder",
       load: () => import("./data-folder/repair.ts"),
     },
-    migrate: { summary: "copy a data folder into PostgreSQL, or back", load: () => import("./migrate.ts") },
+    migrate: { summary: "copy a data folder into PostgreSQL, or back", load: () => import("./data-folder/migrate.ts") },
   },
 };

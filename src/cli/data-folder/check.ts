@@ -2,12 +2,13 @@ import type { Command } from "commander";
 import { SYSTEM_CLOCK } from "../../server/system-clock.ts";
 import { checkFolder } from "../../storage/local/repair/repair.ts";
 import { CommandError, Exit } from "../exit.ts";
-import { onDataFolder, printFindings } from "./findings.ts";
+import { printFindings } from "./findings.ts";
+import { onDataFolder } from "./folder-flag.ts";
 
 export function define(command: Command): void {
   command.addHelpText(
     "after",
-    "\nIt exits with 1 if it finds damage.\n\nExample:\n  leveret check --data-dir /var/lib/leveret",
+    "\nIt exits with 1 if it finds damage.\n\nExample:\n  leveret check --data-dir ./leveret-data",
   );
   onDataFolder(command, async (folder) => {
     const report = await checkFolder(folder, SYSTEM_CLOCK);

@@ -2,14 +2,15 @@ import type { Command } from "commander";
 import { SYSTEM_CLOCK } from "../../server/system-clock.ts";
 import { repairFolder } from "../../storage/local/repair/repair.ts";
 import { printable } from "../printable.ts";
-import { onDataFolder, printFindings } from "./findings.ts";
+import { printFindings } from "./findings.ts";
+import { onDataFolder } from "./folder-flag.ts";
 
 const HELP = `
 It lists what is lost, and keeps the damaged files in a folder of their own.
 \`leveret check\` shows what it would do.
 
 Example:
-  leveret repair --data-dir /var/lib/leveret`;
+  leveret repair --data-dir ./leveret-data`;
 
 export function define(command: Command): void {
   command.addHelpText("after", HELP);

@@ -1,5 +1,6 @@
 import type { Logger } from "../../broker/logger.ts";
 import type { ExchangeType } from "../../broker/routing/router.ts";
+import { requireDefaultPassword } from "./default-user.ts";
 import { readTree, toTree } from "./read-tree.ts";
 import { SETTINGS, type Settings } from "./schema.ts";
 import { type GivenFor, SettingError } from "./setting.ts";
@@ -20,7 +21,7 @@ export interface BrokerOptions extends GivenFor<typeof SETTINGS>, CodeOptions {}
 const CODE_OPTIONS = ["exchangeTypes", "clock", "logger"] satisfies (keyof CodeOptions)[];
 
 /** The first rule that involves several settings and is broken. */
-function conflictIn(settings: Settings, { clock = "system", defaultPassword }: BrokerOptions): string | undefined {
+function conflictIn(settings: Settings, { clock = "system" }: BrokerOptions): string | undefined {
   const { dataDir, inMemory, postgres, advertise, tls } = settings;
   if (Boolean(postgres) !== Boolean(advertise)) return "a node of a cluster needs both postgres and advertise";
   if (postgres && (dataDir || inMemory)) return "with postgres, a broker has no data folder and is not in memory";
@@ -33,10 +34,6 @@ function conflictIn(settings: Settings, { clock = "system", defaultPassword }: B
     return "TLS needs both a certificate (tls.cert) and its key (tls.key)";
   }
   if (tls.requireClientCert && !tls.ca) return "to require client certificates, name their authority (tls.ca)";
-  // Only guest is kept to this machine, so no other user may be left with its password.
-  if (settings.defaultUser !== "guest" && defaultPassword === undefined) {
-    return "the default user needs a password: give defaultPassword";
-  }
   return undefined;
 }
 
@@ -46,5 +43,6 @@ export function resolveSettings(options: BrokerOptions): Settings {
   const settings = toTree(SETTINGS, layer) as Settings;
   const conflict = conflictIn(settings, options);
   if (conflict) throw new SettingError(conflict);
+  requireDefaultPassword(layer, "give defaultPassword");
   return settings;
 }

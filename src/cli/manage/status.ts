@@ -14,6 +14,8 @@ interface Overview {
 
 interface BrokerNode {
   readonly name: string;
+  /** A node of a cluster that has gone silent has none of the figures below. */
+  readonly running: boolean;
   readonly uptime: number;
   readonly mem_used: number;
   readonly mem_limit: number;
@@ -23,6 +25,7 @@ interface BrokerNode {
 }
 
 function describeNode(node: BrokerNode): string {
+  if (!node.running) return "NOT RUNNING";
   const lacking = formatTraits({ memory: node.mem_alarm, disk: node.disk_free_alarm });
   return [
     `up ${formatDuration(node.uptime)}`,

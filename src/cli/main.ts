@@ -5,11 +5,15 @@ import { VERSION } from "../server/version.ts";
 import { COMMANDS } from "./commands.ts";
 import { CommandError, Exit } from "./exit.ts";
 import { printable } from "./printable.ts";
+import { connectionOptions } from "./remote/connection-options.ts";
 
 /** Lets options come before their command, as in `leveret --json queues`. */
 function commandFirst(args: readonly string[]): readonly string[] {
+  if (!args[0]?.startsWith("-")) return args;
   const names = Object.values(COMMANDS).flatMap(Object.keys);
-  const at = args[0]?.startsWith("-") ? args.findIndex((arg) => names.includes(arg)) : -1;
+  // A value may be spelt like a command, as in `--user backup`.
+  const beforeValues = connectionOptions().flatMap(({ short, long }) => [short, long]);
+  const at = args.findIndex((arg, index) => names.includes(arg) && !beforeValues.includes(args[index - 1] ?? ""));
   return at < 0 ? args : [args[at] as string, ...args.toSpliced(at, 1)];
 }
 

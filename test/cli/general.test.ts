@@ -62,6 +62,11 @@ test.each([
   expect(await run(words)).toMatchObject({ code, stdout: "", stderr: expect.stringContaining(message) });
 });
 
+test("an option before the command may have a value that is spelt like another command", async () => {
+  const { ok } = await managedBroker({ vhosts: ["demo"] });
+  expect(await ok("--vhost demo queues declare status")).toContain("queue 'status' in vhost 'demo'");
+});
+
 test("a broker that stays silent is given up on, and the password is not shown", async () => {
   const url = (await listening((socket) => socket.resume())).replace("//", "//ops:hunter2@");
   const { code, stderr } = await runCommand(["queues", "--url", url, "--timeout", "50ms"]);

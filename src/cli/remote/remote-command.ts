@@ -1,11 +1,8 @@
-import { type Command, Option } from "commander";
-import { DURATION } from "../../server/settings/kinds.ts";
+import type { Command } from "commander";
 import { Output } from "../output/output.ts";
 import { Api } from "./api.ts";
-import { parserOf } from "./flags.ts";
+import { connectionOptions } from "./connection-options.ts";
 import { type TargetFlags, targetOf } from "./target.ts";
-
-const TIMEOUT_MS = 60_000;
 
 /** What the action of a command that talks to a broker works with. */
 export interface Call<Flags = unknown> {
@@ -18,19 +15,7 @@ export interface Call<Flags = unknown> {
 
 /** Adds the options that say which broker to talk to, for a command and all below it. */
 export function remote(command: Command, examples: readonly string[]): Command {
-  const options = [
-    new Option("--url <url>", "the broker's HTTP address (default: the broker on this machine)").env("LEVERET_URL"),
-    new Option("-u, --user <name>", "who to log in as").env("LEVERET_USER"),
-    new Option("-p, --password <text>", "that user's password").env("LEVERET_PASSWORD"),
-    new Option("--vhost <name>", "the virtual host"),
-    new Option("--ca <file>", "trust this authority for HTTPS"),
-    new Option("--cert <file>", "a client certificate"),
-    new Option("--key <file>", "the client certificate's key"),
-    new Option("--timeout <duration>", "give up on a silent broker")
-      .argParser(parserOf(DURATION))
-      .default(TIMEOUT_MS, "60s"),
-  ];
-  for (const option of options) command.addOption(option.helpGroup("Connection:"));
+  for (const option of connectionOptions()) command.addOption(option.helpGroup("Connection:"));
   return command
     .option("--json", "print JSON, for scripts")
     .configureHelp({ showGlobalOptions: true })

@@ -52,6 +52,7 @@ test.each([
   ["queus", 2, "Did you mean queues?"],
   ["queues purg orders", 2, "'leveret queues' has list, show"],
   ["peek orders --count none", 2, "must be a whole number"],
+  ["publish orders x --property priority=high", 2, "priority must be a whole number"],
   ["queues purge .", 2, "cannot be used as a name"],
   ["queues --url amqp://127.0.0.1", 2, "the broker's HTTP port"],
   ["queues --password wrong", 4, "refused user 'guest': the login failed"],

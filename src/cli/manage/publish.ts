@@ -39,6 +39,13 @@ function shortfall(published: number, unbroken: number): string {
   return `Published ${formatCount(published, "message")}${gaps}.`;
 }
 
+function errorFor(reason: unknown, unrouted: string): unknown {
+  if (reason instanceof UnroutableError) return new CommandError(Exit.notFound, unrouted);
+  // These are the client's words for a wrong argument, such as a priority that is not a number.
+  const isMistake = reason instanceof TypeError || reason instanceof RangeError;
+  return isMistake ? new CommandError(Exit.usage, reason.message) : reason;
+}
+
 function sayIfBlocked(reason: string | undefined): void {
   if (reason) console.error(`Waiting: the broker is ${printable(reason)}, and blocks publishers.`);
 }
@@ -63,8 +70,7 @@ async function publish({ api, out, flags, vhost }: Call<PublishFlags>, key: stri
       const [failure] = failures;
       if (failure) unbroken = published + results.indexOf(failure);
       published += batch.length - failures.length;
-      if (failure)
-        throw failure.reason instanceof UnroutableError ? new CommandError(Exit.notFound, unrouted) : failure.reason;
+      if (failure) throw errorFor(failure.reason, unrouted);
     }
   };
   const summary = (): string => `Published ${formatCount(published, "message")}`;

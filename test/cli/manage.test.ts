@@ -109,3 +109,18 @@ test("definitions go from one broker to another, and what is left out is named",
   expect(imported).toMatchObject({ code: 0, stderr: expect.stringMatching(/^warning: .*shovel/) });
   expect(await to.run("definitions import -", '{"queues":[{"vhost":"/"}]}')).toMatchObject({ code: 1 });
 });
+
+test("adding a virtual host that exists keeps its settings", async () => {
+  const shop = { name: "shop", description: "The shop", tags: ["eu"], default_queue_type: "quorum" };
+  const { ok, json } = await managedBroker({ definitions: { vhosts: [shop] } });
+  await ok("vhosts add shop");
+  expect(await json("vhosts --name shop")).toMatchObject([shop]);
+  await ok("vhosts add shop --description Closed");
+  expect(await json("vhosts --name shop")).toMatchObject([{ ...shop, description: "Closed" }]);
+});
+
+test("a policy can have a priority below the default", async () => {
+  const { ok, json } = await managedBroker();
+  await ok("policies set fallback .* max-length=1 --priority -1");
+  expect(await json("policies")).toMatchObject([{ name: "fallback", priority: -1 }]);
+});

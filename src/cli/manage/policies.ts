@@ -1,7 +1,6 @@
-import type { Command } from "commander";
-import { WHOLE_NUMBER } from "../../server/settings/kinds.ts";
+import { type Command, InvalidArgumentError } from "commander";
 import { formatPairs } from "../output/format.ts";
-import { addPair, type Pairs, parserOf } from "../remote/flags.ts";
+import { addPair, type Pairs } from "../remote/flags.ts";
 import { inVhost, listed, type Place } from "../remote/place.ts";
 import { type Call, calling, remote } from "../remote/remote-command.ts";
 import { addList } from "./listing.ts";
@@ -22,6 +21,11 @@ const EXAMPLES = [
   "leveret policies set short-lived '^tmp\\.' message-ttl=60000 expires=600000 --apply-to queues",
   "leveret policies set cap '.*' max-length=1000000 --operator",
 ];
+
+function parsePriority(given: string): number {
+  if (!/^-?\d+$/.test(given)) throw new InvalidArgumentError("It must be a whole number.");
+  return Number(given);
+}
 
 function collectionOf(isOperators: boolean | undefined): string {
   return isOperators ? "operator-policies" : "policies";
@@ -62,7 +66,7 @@ export function define(command: Command): void {
     .argument("<name=value...>", "what the policy sets", addPair)
     .description("add or replace a policy")
     .option("--apply-to <kind>", "all, exchanges, queues, classic_queues, quorum_queues or streams")
-    .option("--priority <number>", "the highest of those that match counts", parserOf(WHOLE_NUMBER))
+    .option("--priority <number>", "the highest of those that match counts", parsePriority)
     .action(calling(set));
   command.command("delete <policy>").description("delete a policy").action(calling(remove));
 }

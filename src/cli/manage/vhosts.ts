@@ -8,13 +8,21 @@ import { addList } from "./listing.ts";
 interface Vhost {
   readonly name: string;
   readonly description?: string;
+  readonly tags?: readonly string[];
+  readonly default_queue_type?: string;
   readonly messages?: number;
 }
 
 async function add({ api, out, flags }: Call<{ description?: string }>, name: string): Promise<void> {
   const place = named("vhost", name);
-  await api.send("PUT", place, { description: flags.description });
-  await out.say(`Added ${place.label}.`);
+  // A PUT replaces every setting, so one that exists is given its own again.
+  const existing = await api.unless([404], api.get<Vhost>(place));
+  await api.send("PUT", place, {
+    description: flags.description ?? existing?.description,
+    tags: existing?.tags,
+    default_queue_type: existing?.default_queue_type,
+  });
+  await out.say(`${existing ? "Updated" : "Added"} ${place.label}.`);
 }
 
 async function remove({ api, out, flags }: Call<YesFlag>, name: string): Promise<void> {

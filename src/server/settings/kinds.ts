@@ -140,8 +140,6 @@ function quantity(placeholder: string, units: Units, min: number, max: number): 
   };
 }
 
-export const WHOLE_NUMBER = quantity("number", {}, 0, Number.MAX_SAFE_INTEGER) as Kind<number>;
-
 export function count(max = Number.MAX_SAFE_INTEGER): Kind<number> {
   return quantity("number", {}, 1, max) as Kind<number>;
 }

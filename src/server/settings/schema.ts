@@ -37,9 +37,9 @@ const LIMITS = {
   consumersPerChannel: limit("consumersPerChannel", count(), "Consumers on one channel."),
   channelsPerConnection: limit("channelsPerConnection", count(0xffff), "Channels on one connection."),
   connections: limit("connections", count(), "Messaging connections."),
-  queues: limit("queues", count(), "Queues."),
-  exchanges: limit("exchanges", count(), "Exchanges."),
-  bindings: limit("bindings", count(), "Bindings."),
+  queues: limit("queues", count(), "Queues in one virtual host."),
+  exchanges: limit("exchanges", count(), "Exchanges in one virtual host."),
+  bindings: limit("bindings", count(), "Bindings in one virtual host."),
   handshakeMs: limit("handshakeMs", DURATION, "How long a new connection may take to log in."),
   memoryBytes: new Setting(size(1), ALARM_LIMITS.memoryBytes, "Publishers are blocked while more memory is in use.", {
     defaultNote: "60% of the machine's or container's memory",

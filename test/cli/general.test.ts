@@ -52,6 +52,7 @@ test.each([
   ["queus", 2, "Did you mean queues?"],
   ["queues purg orders", 2, "'leveret queues' has list, show"],
   ["peek orders --count none", 2, "must be a whole number"],
+  ["publish orders x --property priority=high", 2, "priority must be a whole number"],
   ["queues purge .", 2, "cannot be used as a name"],
   ["queues --url amqp://127.0.0.1", 2, "the broker's HTTP port"],
   ["queues --password wrong", 4, "refused user 'guest': the login failed"],
@@ -60,6 +61,11 @@ test.each([
 ])("leveret %s exits with %i", async (words, code, message) => {
   const { run } = await managedBroker();
   expect(await run(words)).toMatchObject({ code, stdout: "", stderr: expect.stringContaining(message) });
+});
+
+test("an option before the command may have a value that is spelt like another command", async () => {
+  const { ok } = await managedBroker({ vhosts: ["demo"] });
+  expect(await ok("--vhost demo queues declare status")).toContain("queue 'status' in vhost 'demo'");
 });
 
 test("a broker that stays silent is given up on, and the password is not shown", async () => {

@@ -5,4 +5,6 @@ export interface Clock {
   after(delayMs: number, callback: () => void): () => void;
   /** Calls back once the input that is waiting now has been handled. */
   defer(callback: () => void): void;
+  /** Like `defer`, for a long job between two slices of its work. While clients are busy, it waits longer. */
+  giveWay(callback: () => void): void;
 }

@@ -17,7 +17,7 @@ export class Pacer {
   }
 
   async pause(): Promise<void> {
-    await new Promise<void>((resolve) => this.#clock.defer(resolve));
+    await new Promise<void>((resolve) => this.#clock.giveWay(resolve));
     this.#dueAtMs = performance.now() + SLICE_MS;
   }
 

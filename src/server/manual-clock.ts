@@ -33,6 +33,10 @@ export class ManualClock implements Clock {
     setImmediate(callback);
   }
 
+  giveWay(callback: () => void): void {
+    this.defer(callback);
+  }
+
   /** Stops at each deadline on the way, and lets what it sets off finish, so chained timers each fire at their time. */
   advance(ms: number, isIdle: () => boolean): Promise<void> {
     if (!(ms >= 0 && Number.isFinite(ms)))

@@ -55,6 +55,10 @@ export class EventLoop implements Clock {
     this.#add({ atMs: this.#nowMs, kind: "deferred", run });
   }
 
+  giveWay(run: () => void): void {
+    this.defer(run);
+  }
+
   /** Resolves when a device gets round to a request. */
   io(): Promise<void> {
     const delayMs = this.#random.chance(0.05) ? this.#random.between(0, this.#slowIoMs) : 0;

@@ -49,6 +49,12 @@ test.for([
   expect((await raw.call("QUEUE_DECLARE", { name: "q", passive: true })).queue).toEqual({ name: "q" });
 });
 
+test("an integer that does not fit its field is refused with the field's kind", async () => {
+  const raw = await openNative(await embedded());
+  const { error } = await raw.call("QUEUE_DECLARE", { name: "r", args: [{ name: "n", kind: 5, integer: 256 }] });
+  expect(error).toEqual({ code: 502, text: "SYNTAX_ERROR - a field of kind UINT8 must be from 0 to 255, not 256" });
+});
+
 test.for([
   ["too long", frame(PUBLISH, Buffer.alloc(0), 2 ** 31)],
   ["unparsable", frame(PUBLISH, Buffer.of(0x52, 0x7f))],

@@ -9,7 +9,7 @@ import { SHORT_STRING_MAX_BYTES } from "./wire/limits.ts";
 
 const { Kind } = pb.Field;
 
-const SMALL_INTEGERS = [
+const INTEGER_RANGES = [
   { kind: Kind.INT8, type: "byte", min: -0x80, max: 0x7f },
   { kind: Kind.UINT8, type: "unsignedbyte", min: 0, max: 0xff },
   { kind: Kind.INT16, type: "short", min: -0x8000, max: 0x7fff },
@@ -17,6 +17,8 @@ const SMALL_INTEGERS = [
   { kind: Kind.INT32, type: "signedint", min: -0x8000_0000, max: 0x7fff_ffff },
   { kind: Kind.UINT32, type: "unsignedint", min: 0, max: 0xffff_ffff },
 ] as const;
+
+const SMALL_INTEGERS = INTEGER_RANGES.map((range) => ({ ...range, what: `a field of kind ${Kind[range.kind]}` }));
 
 export function inRange(what: string, value: number, min: number, max: number): number {
   if (value >= min && value <= max) return value;
@@ -80,8 +82,8 @@ function valueFromWire(field: pb.Field, depth: number): FieldValue {
   }
   const integer = SMALL_INTEGERS.find((candidate) => candidate.kind === kind);
   if (integer === undefined) throw syntaxError(`unknown kind of field ${kind}`);
-  const { type, min, max } = integer;
-  return { type, value: inRange("a field's integer", toSignedNumber(field.integer), min, max) };
+  const { type, what, min, max } = integer;
+  return { type, value: inRange(what, toSignedNumber(field.integer), min, max) };
 }
 
 export function tableToWire(table: FieldTable): pb.Field.$Properties[] {

@@ -4,8 +4,9 @@ import type { Database } from "../storage/postgres/database.ts";
 import { FencedError, Tenure } from "../storage/postgres/tenure.ts";
 import { endWritesOf, type ShardView } from "./leases.ts";
 
-/** A shard that cannot be opened, as when it is damaged, is not tried again sooner. */
-const RETRY_MS = 1000;
+/** The wait after a failure. It doubles while the shard can be claimed but not opened, as when it is damaged. */
+const RETRY_MIN_MS = 1000;
+const RETRY_MAX_MS = 30_000;
 
 /** A shard that is being served. */
 export interface Service {
@@ -26,21 +27,21 @@ export interface HoldingParts<Served extends Service> {
 
 /** One shard on this node, from the attempt to claim it until it is closed. */
 export class Holding<Served extends Service> {
-  /** Never rejects. */
-  readonly ended: Promise<void>;
+  /** Resolves to the `failedOpens` for this node's next attempt, once it is time for that. Never rejects. */
+  readonly ended: Promise<number>;
   tenure: Tenure | undefined;
   /** Set while it takes clients. */
   served: Served | undefined;
   readonly #parts: HoldingParts<Served>;
   readonly #leaving = new AbortController();
 
-  constructor(parts: HoldingParts<Served>, shard: ShardView) {
+  /** `failedOpens` is how many times in a row this node has claimed the shard and could not open it. */
+  constructor(parts: HoldingParts<Served>, shard: ShardView, failedOpens: number) {
     this.#parts = parts;
-    this.ended = this.#hold(shard).catch(async (error: Error) => {
-      if (this.isLeaving) return;
-      parts.logger.error({ shard: shard.id, reason: error.message }, "cannot take a shard; trying again");
-      await sleep(RETRY_MS, undefined, { signal: this.#leaving.signal }).catch(() => {});
-    });
+    this.ended = this.#hold(shard).then(
+      () => 0,
+      (error: Error) => this.#backOff(shard, error, this.tenure === undefined ? 0 : failedOpens + 1),
+    );
   }
 
   get isLeaving(): boolean {
@@ -82,6 +83,14 @@ export class Holding<Served extends Service> {
     this.served = undefined;
     onMoved();
     logger.info({ shard: shard.id }, "no longer serving a shard");
+  }
+
+  /** Another node's claim cuts the wait short, so that it cannot delay a takeover from that node. */
+  async #backOff({ id }: ShardView, { message }: Error, failedOpens: number): Promise<number> {
+    if (this.isLeaving) return 0;
+    const retryMs = Math.min(RETRY_MIN_MS * 2 ** Math.max(0, failedOpens - 1), RETRY_MAX_MS);
+    this.#parts.logger.error({ shard: id, reason: message, retryMs }, "cannot take a shard; trying again");
+    return sleep(retryMs, failedOpens, { signal: this.#leaving.signal }).catch(() => 0);
   }
 
   #noteOutage({ id }: ShardView, cause: Error | undefined): void {

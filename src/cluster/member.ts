@@ -22,6 +22,8 @@ export class Member<Served extends Service> {
   readonly #parts: MemberParts<Served>;
   /** Addresses of nodes that have called. One that joined while this node was cut off is known in no other way. */
   readonly #callers = new Set<string>();
+  /** By shard. */
+  readonly #failedOpens = new Map<number, number>();
   readonly #events = new EventEmitter().setMaxListeners(0);
   /** When the last renewal that succeeded was sent. */
   #renewedMs = -Infinity;
@@ -179,8 +181,12 @@ export class Member<Served extends Service> {
     const silent = this.view.nodes.find(({ id, isLive }) => id === shard.holder && !isLive);
     // If it is only cut off from the database, this tells it whom to ask.
     if (silent) this.#parts.askForView(silent.address).catch(() => {});
-    const holding = new Holding({ ...this.#parts, nodeId: this.nodeId, onMoved: () => this.#nudgeOthers() }, shard);
+    const parts = { ...this.#parts, nodeId: this.nodeId, onMoved: () => this.#nudgeOthers() };
+    const holding = new Holding(parts, shard, this.#failedOpens.get(shard.id) ?? 0);
     this.holdings.set(shard.id, holding);
-    void holding.ended.then(() => this.holdings.delete(shard.id));
+    void holding.ended.then((failedOpens) => {
+      this.#failedOpens.set(shard.id, failedOpens);
+      this.holdings.delete(shard.id);
+    });
   }
 }

@@ -5,10 +5,11 @@ import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { SILENT_LOGGER } from "../../src/broker/logger.ts";
 import { connect as connectNative } from "../../src/client/index.ts";
 import { NodeLink } from "../../src/cluster/node-link.ts";
+import { RowKey } from "../../src/storage/catalog-rows.ts";
 import { connect, openChannel, openConfirmChannel } from "../support/broker.ts";
 import { newAuthority, writePems } from "../tls/certificates.ts";
 import { newDatabase, ownServer } from "./support/databases.ts";
-import { holders, startNode, startPair } from "./support/nodes.ts";
+import { holders, startNode, startPair, untilServed } from "./support/nodes.ts";
 import { sql } from "./support/postgres-server.ts";
 import { wireTo } from "./support/wire.ts";
 
@@ -141,6 +142,23 @@ describe("shards", () => {
     const messages = await takeAll(entry);
     expect(textsOf(messages)).toEqual(["one", "two"]);
     expect(messages.map(({ fields }) => fields.redelivered)).toEqual([true, false]);
+  });
+
+  test("that cannot be opened are tried less and less often, without growing, until they are mended", async () => {
+    const url = await newDatabase();
+    const first = await startNode(url);
+    await publishConfirmed(first, "one");
+    await first.close();
+    const [row] = await sql(url, "DELETE FROM leveret.catalog WHERE key = $1 RETURNING *", [RowKey.definition(1)]);
+    const logger = { info() {}, warn() {}, error: vi.fn() };
+    const node = await startNode(url, { logger });
+    const waitsMs = () => logger.error.mock.calls.flatMap(([{ retryMs }]) => retryMs ?? []);
+    await expect.poll(() => waitsMs().slice(0, 2)).toEqual([1000, 2000]);
+    expect(await sql(url, "TABLE leveret.journal")).toHaveLength(1);
+
+    await sql(url, "INSERT INTO leveret.catalog VALUES ($1, $2, $3)", [row.shard, row.key, row.value]);
+    await untilServed(node);
+    expect(textsOf(await takeAll(node))).toEqual(["one"]);
   });
 });
 

@@ -35,6 +35,8 @@ export class PostgresJournal implements JournalBackend {
   readonly #vacuum: Vacuum;
   #releasedSeq = 0;
   #unreleasedBytes = 0;
+  /** The replay ended with an empty batch, and nothing has been appended or marked since. */
+  #endsEmpty = false;
 
   constructor(tenure: Tenure, vacuum: Vacuum) {
     this.#tenure = tenure;
@@ -62,9 +64,14 @@ export class PostgresJournal implements JournalBackend {
       }
       this.#unreleasedBytes += at;
     }
+    this.#endsEmpty = heads.at(-1)?.bytes === 0;
   }
 
   append(records: Buffer): Promise<void> {
+    const isRepeat = this.#endsEmpty && records.length === 0;
+    this.#endsEmpty = false;
+    // Each attempt to open the shard appends one, and a second says nothing that the first does not.
+    if (isRepeat) return this.#tenure.verify("checkpoint");
     this.#unreleasedBytes += this.storedBytes(records.length);
     return this.#tenure.write("journal", {
       name: "append",
@@ -79,6 +86,7 @@ export class PostgresJournal implements JournalBackend {
   }
 
   async mark(): Promise<JournalPosition> {
+    this.#endsEmpty = false;
     return [this.#tenure.seqOf("journal")];
   }
 

@@ -17,11 +17,17 @@ export async function holders(url: string): Promise<(string | null)[]> {
   return (await sql(url, text)).map(({ address }) => address);
 }
 
+/** A shard has its holder a while before that has recovered it. */
+export async function untilServed({ api }): Promise<void> {
+  await expect.poll(() => api.status("GET", "health/checks/virtual-hosts")).toBe(200);
+}
+
 /** Two nodes: the owner of `/`, and an entry that owns only the virtual host `other`. */
 export async function startPair(url: string, options: BrokerOptions = {}) {
   const owner = await startNode(url, { vhosts: ["other"], ...options });
   await expect.poll(() => holders(url)).toEqual([owner.advertise, owner.advertise]);
   const entry = await startNode(url, options);
   await expect.poll(() => holders(url)).toEqual([owner.advertise, entry.advertise]);
+  for (const node of [owner, entry]) await untilServed(node);
   return { owner, entry };
 }

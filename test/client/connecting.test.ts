@@ -6,7 +6,7 @@ import { MIB, smallDisk } from "../faults/small-disk.ts";
 import { spawnNode } from "../support/child-broker.ts";
 import { eventually } from "../support/durable.ts";
 import { newAuthority, writePems } from "../tls/certificates.ts";
-import { collect, countOf, drain, embedded, labels, open, send, withQueue } from "./support.ts";
+import { collect, countOf, drain, embedded, labels, open, refusingPort, send, withQueue } from "./support.ts";
 
 test("credentials and the virtual host come from the URL", async () => {
   const broker = await embedded({ defaultUser: "a@b", defaultPassword: "p/ä:%", defaultVhost: "x/y" });
@@ -16,15 +16,15 @@ test("credentials and the virtual host come from the URL", async () => {
 });
 
 test("a wrong address is explained, without its password", async () => {
-  const [gone, broker] = [await embedded(), await embedded({ httpPort: 0 })];
-  await gone.close();
-  const error = await connect(gone.url.replace(":guest", ":secret")).catch((reason) => reason);
+  const broker = await embedded({ httpPort: 0 });
+  const goneUrl = `amqp://guest:secret@127.0.0.1:${await refusingPort()}`;
+  const error = await connect(goneUrl).catch((reason) => reason);
   expect(error).toBeInstanceOf(ConnectError);
   expect(error.message).toMatch(/^cannot connect to 127.0.0.1:\d+ \(connect ECONNREFUSED [\d.:]+\)$/);
   await expect(connect(`leveret://127.0.0.1:${broker.httpPort}`)).rejects.toThrow("the right port");
   await expect(connect(`ws://127.0.0.1:${broker.port}`)).rejects.toThrow(ConnectError);
   await expect(connect("127.0.0.1:5672")).rejects.toThrow("must look like leveret://");
-  await open([gone.url, broker.url]);
+  await open([goneUrl, broker.url]);
 });
 
 test("TLS checks the broker's certificate, over WebSocket too, and a client's certificate logs it in", async () => {

@@ -38,7 +38,7 @@ test("each message of a batch has its own outcome, and the channel stays open", 
 
 test("calls that are not awaited take effect in order, and go out in one write", async () => {
   const relay = await relayTo(await embedded());
-  const { channel } = await open(relay.url);
+  const { channel } = await open(relay.url, { heartbeatSeconds: 0 });
   relay.reads.length = 0;
   const calls = [
     channel.queueDeclare("q"),

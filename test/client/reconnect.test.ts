@@ -16,7 +16,9 @@ async function behindRelay(queueOptions = {}, options = {}) {
 test("nothing confirmed is lost when the broker is killed under a publisher and a worker", async () => {
   const dataDir = tempFolder();
   let broker = await serveChild("--data-dir", dataDir);
-  const { channel, errors } = await open(broker.url, { offlineTimeoutMs: 60_000 });
+  // Any other socket may be given the port of a killed broker, so the next one takes a new port.
+  const relay = await relayTo(broker);
+  const { channel, errors } = await open(relay.url, { offlineTimeoutMs: 60_000 });
   await channel.queueDeclare("q");
   await channel.queueDeclare("once", { deduplication: true });
   const handled = new Set();
@@ -32,8 +34,10 @@ test("nothing confirmed is lost when the broker is killed under a publisher and 
   const progress = (goal) => eventually(() => expect(confirmed).toBeGreaterThan(goal));
   for (let kills = 0; kills < 2; kills++) {
     await progress(confirmed + 500);
+    relay.isDown = true;
     await broker.kill();
-    broker = await serveChild("--data-dir", dataDir, "--port", String(broker.port));
+    broker = await serveChild("--data-dir", dataDir);
+    Object.assign(relay, { target: broker, isDown: false });
   }
   await progress(confirmed + 500);
   isRunning = false;

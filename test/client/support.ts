@@ -13,7 +13,7 @@ export async function embedded(options = {}) {
 
 /** A connection with one channel, closed when the test ends. `errors` gathers what it reports. */
 export async function open(url, options: ConnectOptions = {}) {
-  const connection = await connect(url, { closeTimeoutMs: 2000, ...options });
+  const connection = await connect(url, { connectTimeoutMs: 30_000, closeTimeoutMs: 30_000, ...options });
   const errors: Error[] = [];
   connection.on("error", (error) => errors.push(error));
   onTestFinished(() => connection.close());
@@ -63,6 +63,19 @@ export function gate() {
     release = resolve;
   });
   return { opened, release };
+}
+
+/** A port that refuses connections. It is one end of a connection, so no other test's listener can be given it. */
+export async function refusingPort(): Promise<number> {
+  const server = createServer((accepted) => accepted.on("error", () => {}).resume());
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  const socket = dial({ host: "127.0.0.1", port: (server.address() as AddressInfo).port });
+  onTestFinished(() => {
+    socket.destroy();
+    server.close();
+  });
+  await once(socket, "connect");
+  return socket.localPort;
 }
 
 /** A relay in front of a broker, which can lose bytes in either direction, cut its connections and turn new ones away. */

@@ -113,11 +113,6 @@ describe("a commit whose outcome is unknown", () => {
     await sql(server.url, "ALTER ROLE leveret SET synchronous_commit = off");
     const { backend } = await takeShard(server.url);
     await server.requireStandby();
-    // The setting takes effect for commits a moment after it shows.
-    const probe = sql(server.url, "SET synchronous_commit = on; CREATE TABLE probe ()");
-    await Promise.race([probe, expect.poll(() => waitingFor(server.url, "SyncRep")).toHaveLength(1)]);
-    await sql(server.url, "SELECT pg_cancel_backend(pid) FROM pg_stat_activity WHERE wait_event = 'SyncRep'");
-    await probe;
 
     let isDone = false;
     const appended = append(backend, "one").then(() => (isDone = true));
@@ -132,7 +127,7 @@ describe("a commit whose outcome is unknown", () => {
       })
       .toBeGreaterThanOrEqual(3);
     expect(isDone).toBe(false);
-    await server.requireStandby("");
+    await server.requireNoStandby();
     await appended;
     expect(await journalOf(server.url)).toEqual(["one"]);
   });

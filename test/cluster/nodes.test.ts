@@ -109,10 +109,12 @@ describe("a client of any node", () => {
     await sql(url, "DELETE FROM leveret.chunks");
     const logger = { info() {}, warn: vi.fn(), error: vi.fn() };
     const node = await startNode(url, { logger, limits: { handshakeMs: 2000 } });
-    await expect(connectAmqplib(node.url)).rejects.toThrow();
     const reasonsOf = ({ mock }) => mock.calls.map(([fields]) => fields.reason).join();
-    expect(reasonsOf(logger.warn)).toContain("vhost '/' is down");
-    expect(reasonsOf(logger.error)).toContain("leveret.chunks is damaged");
+    await expect.poll(() => reasonsOf(logger.error)).toContain("leveret.chunks is damaged");
+    // On a slow machine, the short deadline may end a handshake before it has named the virtual host.
+    while (!reasonsOf(logger.warn).includes("vhost '/' is down")) {
+      await expect(connectAmqplib(node.url)).rejects.toThrow();
+    }
   });
 });
 
@@ -164,7 +166,8 @@ describe("shards", () => {
 
 describe("without the database", () => {
   test("publishers are blocked, keep their connections, and carry on when it is back", async () => {
-    const wire = await wireTo(await newDatabase());
+    const url = await newDatabase();
+    const wire = await wireTo(url);
     const { entry } = await startPair(wire.url);
     const connection = await connect(entry);
     await publishConfirmed(connection, "before");
@@ -174,8 +177,9 @@ describe("without the database", () => {
     const onConfirm = vi.fn();
     channel.sendToQueue("orders", Buffer.from("during"), { persistent: true }, onConfirm);
     expect((await blocked)[0]).toBe("waiting for the database");
-    // Past every lease.
-    await new Promise((resolve) => setTimeout(resolve, 3500));
+    // Long enough past every lease for each node to have acted on it.
+    const recent = "SELECT FROM leveret.nodes WHERE expires_at > now() - interval '500 milliseconds'";
+    await expect.poll(() => sql(url, recent)).toEqual([]);
     expect(onConfirm).not.toHaveBeenCalled();
 
     wire.mend();
@@ -241,7 +245,7 @@ describe("a node", () => {
       .poll(() => sql(server.url, "SELECT FROM pg_stat_activity WHERE wait_event = 'SyncRep'"))
       .not.toEqual([]);
     expect(onConfirm).not.toHaveBeenCalled();
-    await server.requireStandby("");
+    await server.requireNoStandby();
     await confirmed;
     expect(textsOf(await takeAll(node))).toEqual(["one", "two"]);
   });

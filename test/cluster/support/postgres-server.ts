@@ -22,9 +22,13 @@ function account(): { uid?: number; gid?: number } {
   return process.getuid?.() === 0 ? { uid: idOfNobody("-u"), gid: idOfNobody("-g") } : {};
 }
 
+const givenPorts = new Set<number>();
+
 /** From below the range that outgoing connections draw on, so that none of them takes it before it is used. */
 export async function freePort(): Promise<number> {
   const port = randomInt(10_000, 32_000);
+  if (givenPorts.has(port)) return freePort();
+  givenPorts.add(port);
   const server = createServer().listen(port, "127.0.0.1");
   try {
     await once(server, "listening");
@@ -78,8 +82,14 @@ export class PostgresServer {
   }
 
   /** From now on commits wait for a standby, whether or not there is one. */
-  requireStandby(names = "*"): Promise<void> {
-    return this.#set("synchronous_standby_names", names);
+  async requireStandby(): Promise<void> {
+    await this.#set("synchronous_standby_names", "*");
+    // The setting takes effect for commits a moment after it shows.
+    while (!(await this.#commitWaits()));
+  }
+
+  requireNoStandby(): Promise<void> {
+    return this.#set("synchronous_standby_names", "");
   }
 
   /** From now on it offers TLS, and this role gets in only with that and a password. */
@@ -112,6 +122,16 @@ export class PostgresServer {
     await sql(this.url, `ALTER SYSTEM SET ${name} = '${value}'`);
     await sql(this.url, "SELECT pg_reload_conf()");
     await this.#until(`SELECT WHERE current_setting('${name}') = '${value}'`);
+  }
+
+  async #commitWaits(): Promise<boolean> {
+    const probe = "SET synchronous_commit = on; SELECT pg_logical_emit_message(true, 'probe', '')";
+    const cancel = "SELECT pg_cancel_backend(pid) FROM pg_stat_activity WHERE wait_event = 'SyncRep' AND query = $1";
+    let [isDone, hasWaited] = [false, false];
+    const done = sql(this.url, probe).finally(() => (isDone = true));
+    while (!isDone && !hasWaited) hasWaited = (await sql(this.url, cancel, [probe])).length > 0;
+    await done;
+    return hasWaited;
   }
 
   async #run(name: string, ...args: string[]): Promise<void> {

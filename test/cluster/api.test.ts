@@ -2,7 +2,7 @@ import { once } from "node:events";
 import { describe, expect, test } from "vitest";
 import { basic, clientOf, managedBroker } from "../http/api.ts";
 import { connect, openChannel } from "../support/broker.ts";
-import { newDatabase } from "./support/databases.ts";
+import { newDatabase, ownServer } from "./support/databases.ts";
 import { startNode, startPair } from "./support/nodes.ts";
 import { sql } from "./support/postgres-server.ts";
 
@@ -147,6 +147,29 @@ describe("access", () => {
     await entry.api.delete("users/billing");
     expect(await billing.status("GET", "whoami")).toBe(401);
     await closed;
+  });
+
+  test("a change that the standby lacks is not answered as done when it is made again, on any node", async () => {
+    const server = await ownServer();
+    const { owner, entry } = await startPair(server.url);
+    await server.requireStandby();
+    const putOn = ({ api }) => api.status("PUT", "users/billing", { password_hash: "", tags: "" });
+    const cancel = "SELECT pg_cancel_backend(pid) FROM pg_stat_activity WHERE wait_event = 'SyncRep'";
+    const putCancellingWaits = async (node) => {
+      let status: number | undefined;
+      const answered = putOn(node).then((answer) => (status = answer));
+      await expect.poll(() => sql(server.url, cancel).then(() => status)).toBeDefined();
+      return answered;
+    };
+    const stored = "SELECT FROM leveret.directory WHERE encode(key, 'escape') LIKE '%billing%'";
+    expect(await putCancellingWaits(owner)).toBe(500);
+    expect(await sql(server.url, stored)).toHaveLength(1);
+    for (const node of [owner, entry]) expect(await putCancellingWaits(node)).toBe(500);
+    for (const { api } of [owner, entry]) expect(await api.status("GET", "health/checks/virtual-hosts")).toBe(200);
+
+    await server.requireNoStandby();
+    expect(await putOn(entry)).toBe(204);
+    expect(await owner.api.get("users/billing")).toMatchObject({ name: "billing" });
   });
 
   test("a browser's login is good on every node, until it ends on any", async () => {

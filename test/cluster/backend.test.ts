@@ -200,6 +200,16 @@ describe("the database", () => {
     expect(unacknowledgedMs).toBeLessThan(60_000);
   });
 
+  test("keeps no session for a commit that has given up waiting for the standby", async () => {
+    const server = await ownServer();
+    await server.requireStandby();
+    const commit = openDatabase(server.url).query({ text: "CREATE TABLE late ()", deadlineMs: 500 });
+    await expect(commit).rejects.toThrow("no answer");
+    await expect
+      .poll(() => sql(server.url, "SELECT FROM pg_stat_activity WHERE application_name = 'test'"))
+      .toEqual([]);
+  });
+
   test("gets the room of released batches back without autovacuum", async () => {
     const { url } = await ownServer("autovacuum=off");
     const { journal } = (await takeShard(url)).backend;

@@ -1,5 +1,6 @@
 import { Socket } from "node:net";
 import pg from "pg";
+import { cancelStatement } from "./cancel.ts";
 
 const CONNECT_DEADLINE_MS = 3000;
 const DEADLINE_MS = 5000;
@@ -67,7 +68,11 @@ async function run<Row extends object>(client: pg.ClientBase, statement: Stateme
   };
   // The deadline is kept here, because `statement_timeout` does not end that wait.
   const { stream } = (client as pg.Client).connection;
-  const timer = setTimeout(() => stream.destroy(new Error(`no answer within ${deadlineMs} ms`)), deadlineMs);
+  const timer = setTimeout(() => {
+    // A session that waits for the standby does not notice that its client has gone, and would keep its slot.
+    cancelStatement(client);
+    stream.destroy(new Error(`no answer within ${deadlineMs} ms`));
+  }, deadlineMs);
   client.on("notice", onNotice);
   try {
     const { rows } = await client.query(query);

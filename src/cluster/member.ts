@@ -50,6 +50,11 @@ export class Member<Served extends Service> {
     return this.#inTouchSinceMs !== undefined;
   }
 
+  /** By this node's own clock, so it is right at once after a freeze, when no beat has run yet. */
+  get hasLease(): boolean {
+    return performance.now() - this.#renewedMs < LEASE_MS;
+  }
+
   /** The other nodes that have a lease. */
   others(): NodeView[] {
     return this.view.nodes.filter(({ id, isLive }) => isLive && id !== this.nodeId);
@@ -107,7 +112,7 @@ export class Member<Served extends Service> {
       .finally(() => {
         this.#renewing = undefined;
       });
-    if (performance.now() - this.#renewedMs < LEASE_MS) return;
+    if (this.hasLease) return;
     this.#loseTouch("the lease has run out");
     this.#consulting ??= this.#consultOthers().finally(() => {
       this.#consulting = undefined;

@@ -7,10 +7,11 @@ import { connect as connectNative } from "../../src/client/index.ts";
 import { NodeLink } from "../../src/cluster/node-link.ts";
 import { RowKey } from "../../src/storage/catalog-rows.ts";
 import { connect, openChannel, openConfirmChannel } from "../support/broker.ts";
+import { serveChild } from "../support/child-broker.ts";
 import { newAuthority, writePems } from "../tls/certificates.ts";
 import { newDatabase, ownServer } from "./support/databases.ts";
 import { holders, startNode, startPair, untilServed } from "./support/nodes.ts";
-import { sql } from "./support/postgres-server.ts";
+import { freePort, sql } from "./support/postgres-server.ts";
 import { wireTo } from "./support/wire.ts";
 
 async function publishConfirmed(node, ...bodies: (string | Buffer)[]) {
@@ -210,6 +211,33 @@ describe("without the database", () => {
     await publishConfirmed(node, "one");
     wire.cut();
     await expect(node.close()).resolves.toBeUndefined();
+  });
+});
+
+describe("a node that wakes from a freeze", () => {
+  /** Its process is stopped. `wake` resolves to whether a transient message sent before that is confirmed. */
+  async function frozenNode(url: string) {
+    const node = await serveChild("--postgres", url, "--advertise", `127.0.0.1:${await freePort()}`);
+    const channel = await openConfirmChannel(node);
+    await channel.assertQueue("orders");
+    node.child.kill("SIGSTOP");
+    await expect.poll(() => sql(url, "SELECT FROM leveret.nodes WHERE expires_at > now()")).toEqual([]);
+    const isConfirmed = new Promise((resolve) => {
+      channel.sendToQueue("orders", Buffer.from("transient"), {}, (error) => resolve(!error));
+    });
+    return { wake: () => node.child.kill("SIGCONT") && isConfirmed };
+  }
+
+  test("confirms not even a transient message for a shard that another has taken", async () => {
+    const url = await newDatabase();
+    const { wake } = await frozenNode(url);
+    await untilServed(await startNode(url));
+    expect(await wake()).toBe(false);
+  });
+
+  test("carries on if it still has the shard", async () => {
+    const { wake } = await frozenNode(await newDatabase());
+    expect(await wake()).toBe(true);
   });
 });
 

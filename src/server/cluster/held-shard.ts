@@ -1,5 +1,6 @@
 import type { Directory } from "../../broker/access/directory.ts";
 import type { Service } from "../../cluster/holding.ts";
+import type { Member } from "../../cluster/member.ts";
 import { shardOf } from "../../cluster/placement.ts";
 import type { Acceptor } from "../../cluster/reception.ts";
 import { postgresBackend } from "../../storage/postgres/postgres-backend.ts";
@@ -14,12 +15,29 @@ export interface HeldShard extends RunningShard, Service, Acceptor {}
 export interface HeldShardParts {
   readonly directory: Directory;
   readonly vacuum: Vacuum;
-  isCutOff(): boolean;
+  readonly member: Pick<Member<Service>, "hasLease" | "isInTouch" | "watch">;
+}
+
+/**
+ * A node that wakes from a freeze reads its sockets before any timer raises the alarm, and no fence stops the confirm
+ * of a transient message. Returns what to call before each read, which blocks publishers until the lease is back.
+ */
+function leaseGuard({ connections, alarms }: RunningShard, tenure: Tenure, { member }: HeldShardParts): () => void {
+  return () => {
+    if (connections.alarm !== undefined || member.hasLease) return;
+    connections.setAlarm("waiting for the database");
+    const stopWatching = member.watch(() => {
+      if (!member.hasLease && !tenure.hasEnded) return;
+      stopWatching();
+      if (!tenure.hasEnded) connections.setAlarm(alarms.reason);
+    });
+  };
 }
 
 /** Recovers a shard that this node has claimed. It stops by itself if its storage fails, and the node goes on. */
 export function startHeldShard(context: ServerContext, tenure: Tenure, parts: HeldShardParts): Promise<HeldShard> {
-  const { directory, vacuum, isCutOff } = parts;
+  const { directory, vacuum, member } = parts;
+  const isCutOff = (): boolean => !member.hasLease || !member.isInTouch || tenure.isStalled;
   const lifecycle = new Lifecycle();
   // If the database does not hear of the release, the shard is still this node's, to claim again or to lose.
   const backend = { ...postgresBackend(tenure, vacuum), close: () => tenure.release().catch(() => {}) };
@@ -31,9 +49,10 @@ export function startHeldShard(context: ServerContext, tenure: Tenure, parts: He
     // The last holder may have known of virtual hosts that this node has not heard of yet.
     await directory.refresh();
     const shard = await startShard({ ...context, lifecycle }, backend, directory, { holds, isCutOff });
+    const guard = leaseGuard(shard, tenure, parts);
     return {
       ...shard,
-      accept: (socket, peer) => shard.connections.accept(socket, peer),
+      accept: (socket, peer) => shard.connections.accept(socket.prependListener("data", guard), peer),
       stopped: lifecycle.stopped,
       stop: () => lifecycle.stop(),
     };

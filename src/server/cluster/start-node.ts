@@ -72,10 +72,7 @@ export async function startNode(context: ServerContext, options: NodeOptions): P
     lease: new Lease(leaseDatabase, nodeId, address),
     neededShards: () => directory.records.list("vhost").map(shardOf),
     askForView: (other) => askForView(other, address, AbortSignal.timeout(VIEW_DEADLINE_MS)),
-    open(tenure) {
-      const isCutOff = (): boolean => !member.isInTouch || tenure.isStalled;
-      return startHeldShard(context, tenure, { directory, vacuum, isCutOff });
-    },
+    open: (tenure) => startHeldShard(context, tenure, { directory, vacuum, member }),
   });
   copy.follow(member);
   reportStandby(member, logger);

@@ -77,6 +77,10 @@ export class Tenure {
     return this.#stalledCount > 0;
   }
 
+  get hasEnded(): boolean {
+    return this.#endCause !== undefined;
+  }
+
   /** The number of the lane's last write. */
   seqOf(lane: Lane): number {
     return this.#seqs.get(lane) as number;

@@ -1,7 +1,7 @@
 import { FrameType, type pb } from "../protocols/native/wire/frames.ts";
 import { toNumber } from "../protocols/native/wire/integers.ts";
 import type { ChannelCore } from "./channel-core.ts";
-import { assertKnown, shortText, whole } from "./checks.ts";
+import { assertKnown, assertOptions, shortText, whole } from "./checks.ts";
 import type {
   ConsumeOptions,
   Consumer,
@@ -197,6 +197,7 @@ export class Channel implements AsyncDisposable {
     options: HandlerOptions = {},
   ): Promise<Consumer> {
     const name = queueName(queue);
+    assertOptions(typeof second === "function" ? options : (second ?? options));
     if (typeof second === "function") return new HandlerSubscription(this.#core, name, second, options).start();
     return new Inbox(this.#core, name, second ?? options).start();
   }

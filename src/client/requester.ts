@@ -1,5 +1,5 @@
 import type { ChannelCore } from "./channel-core.ts";
-import { whole } from "./checks.ts";
+import { assertOptions, whole } from "./checks.ts";
 import { TimeoutError } from "./errors.ts";
 import { HandlerSubscription } from "./handler-subscription.ts";
 import type { Body, Message, PublishOptions } from "./message.ts";
@@ -28,6 +28,7 @@ export class Requester {
   }
 
   async request(exchange: string, routingKey: string, body: Body, options: RequestOptions): Promise<Message> {
+    assertOptions(options);
     const { timeoutMs = 30_000, signal, ...given } = options;
     whole("timeoutMs", timeoutMs, 1);
     signal?.throwIfAborted();

@@ -110,6 +110,9 @@ test.for([
   [(channel) => channel.queueDeclare("q", { ttl: 5 }), "unknown option 'ttl'"],
   [(channel) => channel.queueDeclare("r", { messageTtlMs: -1 }), "x-message-ttl"],
   [(channel) => channel.basicConsume("q", () => {}, { noAck: true }), "unknown option 'noAck'"],
+  [(channel) => channel.basicConsume("q", () => {}, true), "options must be an object"],
+  [(channel) => channel.basicConsume("q", true, () => {}), "options must be an object"],
+  [(channel) => channel.request("", "q", "", 2000), "options must be an object"],
   [(channel) => channel.basicQos(-1), "whole number"],
 ])("a wrong argument is named, and harms nothing (%#)", async ([act, text]) => {
   const { channel } = await withQueue();

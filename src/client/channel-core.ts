@@ -14,7 +14,7 @@ import { assertOptions } from "./checks.ts";
 import type { ConnectionCore } from "./connection-core.ts";
 import { Delivery, Tenure } from "./delivery.ts";
 import { Emitter } from "./emitter.ts";
-import { BrokerError, brokerError, ClosedError, PreconditionFailedError } from "./errors.ts";
+import { BrokerError, brokerError, ClosedError, preconditionFailed } from "./errors.ts";
 import { Lane } from "./lane.ts";
 import type { Link } from "./link.ts";
 import type { Body, Message, PublishOptions } from "./message.ts";
@@ -118,8 +118,7 @@ export class ChannelCore {
       const bytes = this.connection.encoder.bytesOf(body);
       const max = this.connection.maxMessageBytes;
       if (bytes.length > max) {
-        const detail = `message size ${bytes.length} is larger than configured max size ${max}`;
-        throw new PreconditionFailedError(Code.preconditionFailed, `PRECONDITION_FAILED - ${detail}`);
+        throw preconditionFailed(`message size ${bytes.length} is larger than configured max size ${max}`);
       }
       if (transaction) transaction.hasWork = true;
       return this.#lane.publish(exchange, routingKey, bytes, options);

@@ -98,6 +98,11 @@ const BY_CODE: Readonly<Record<number, typeof BrokerError>> = {
   [Code.queueFull]: QueueFullError,
 };
 
+/** For what the broker would refuse, in its words, and the client therefore does not send. */
+export function preconditionFailed(detail: string): PreconditionFailedError {
+  return new PreconditionFailedError(Code.preconditionFailed, `PRECONDITION_FAILED - ${detail}`);
+}
+
 export function brokerError(
   refusal: { readonly code?: number; readonly text?: string } | null | undefined,
 ): BrokerError {

@@ -1,10 +1,9 @@
 import { BODIES_TAG } from "../protocols/native/wire/bodies-field.ts";
-import { Code } from "../protocols/native/wire/codes.ts";
 import { beginFrame, endFrame, FrameType, pb } from "../protocols/native/wire/frames.ts";
 import { PROPERTIES_MAX_BYTES } from "../protocols/native/wire/limits.ts";
 import { CALL_OVERHEAD_BYTES, type Call } from "./call.ts";
 import { shortText } from "./checks.ts";
-import { PreconditionFailedError } from "./errors.ts";
+import { preconditionFailed } from "./errors.ts";
 import type { PublishOptions } from "./message.ts";
 import { encodeProperties } from "./properties.ts";
 import { PublishCall } from "./publish-call.ts";
@@ -152,8 +151,7 @@ export class PublishBatch {
     const bytes = pb.Publish.encode({ properties: [encodeProperties(options)] }, writer).pos - start;
     if (bytes > ENCODED_PROPERTIES_MAX_BYTES) {
       writer.pos = start;
-      const detail = `properties of ${bytes} bytes are larger than ${PROPERTIES_MAX_BYTES}`;
-      throw new PreconditionFailedError(Code.preconditionFailed, `PRECONDITION_FAILED - ${detail}`);
+      throw preconditionFailed(`properties of ${bytes} bytes are larger than ${PROPERTIES_MAX_BYTES}`);
     }
     if (bytes === this.#propertiesBytes && isRepeat(writer.buf, this.#propertiesAt, start, bytes)) writer.pos = start;
     else {

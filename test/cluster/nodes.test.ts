@@ -5,11 +5,13 @@ import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { SILENT_LOGGER } from "../../src/broker/logger.ts";
 import { connect as connectNative } from "../../src/client/index.ts";
 import { NodeLink } from "../../src/cluster/node-link.ts";
+import { RowKey } from "../../src/storage/catalog-rows.ts";
 import { connect, openChannel, openConfirmChannel } from "../support/broker.ts";
+import { serveChild } from "../support/child-broker.ts";
 import { newAuthority, writePems } from "../tls/certificates.ts";
 import { newDatabase, ownServer } from "./support/databases.ts";
-import { holders, startNode, startPair } from "./support/nodes.ts";
-import { sql } from "./support/postgres-server.ts";
+import { holders, startNode, startPair, untilServed } from "./support/nodes.ts";
+import { freePort, sql } from "./support/postgres-server.ts";
 import { wireTo } from "./support/wire.ts";
 
 async function publishConfirmed(node, ...bodies: (string | Buffer)[]) {
@@ -108,10 +110,12 @@ describe("a client of any node", () => {
     await sql(url, "DELETE FROM leveret.chunks");
     const logger = { info() {}, warn: vi.fn(), error: vi.fn() };
     const node = await startNode(url, { logger, limits: { handshakeMs: 2000 } });
-    await expect(connectAmqplib(node.url)).rejects.toThrow();
     const reasonsOf = ({ mock }) => mock.calls.map(([fields]) => fields.reason).join();
-    expect(reasonsOf(logger.warn)).toContain("vhost '/' is down");
-    expect(reasonsOf(logger.error)).toContain("leveret.chunks is damaged");
+    await expect.poll(() => reasonsOf(logger.error)).toContain("leveret.chunks is damaged");
+    // On a slow machine, the short deadline may end a handshake before it has named the virtual host.
+    while (!reasonsOf(logger.warn).includes("vhost '/' is down")) {
+      await expect(connectAmqplib(node.url)).rejects.toThrow();
+    }
   });
 });
 
@@ -142,11 +146,29 @@ describe("shards", () => {
     expect(textsOf(messages)).toEqual(["one", "two"]);
     expect(messages.map(({ fields }) => fields.redelivered)).toEqual([true, false]);
   });
+
+  test("that cannot be opened are tried less and less often, without growing, until they are mended", async () => {
+    const url = await newDatabase();
+    const first = await startNode(url);
+    await publishConfirmed(first, "one");
+    await first.close();
+    const [row] = await sql(url, "DELETE FROM leveret.catalog WHERE key = $1 RETURNING *", [RowKey.definition(1)]);
+    const logger = { info() {}, warn() {}, error: vi.fn() };
+    const node = await startNode(url, { logger });
+    const waitsMs = () => logger.error.mock.calls.flatMap(([{ retryMs }]) => retryMs ?? []);
+    await expect.poll(() => waitsMs().slice(0, 2)).toEqual([1000, 2000]);
+    expect(await sql(url, "TABLE leveret.journal")).toHaveLength(1);
+
+    await sql(url, "INSERT INTO leveret.catalog VALUES ($1, $2, $3)", [row.shard, row.key, row.value]);
+    await untilServed(node);
+    expect(textsOf(await takeAll(node))).toEqual(["one"]);
+  });
 });
 
 describe("without the database", () => {
   test("publishers are blocked, keep their connections, and carry on when it is back", async () => {
-    const wire = await wireTo(await newDatabase());
+    const url = await newDatabase();
+    const wire = await wireTo(url);
     const { entry } = await startPair(wire.url);
     const connection = await connect(entry);
     await publishConfirmed(connection, "before");
@@ -156,8 +178,9 @@ describe("without the database", () => {
     const onConfirm = vi.fn();
     channel.sendToQueue("orders", Buffer.from("during"), { persistent: true }, onConfirm);
     expect((await blocked)[0]).toBe("waiting for the database");
-    // Past every lease.
-    await new Promise((resolve) => setTimeout(resolve, 3500));
+    // Long enough past every lease for each node to have acted on it.
+    const recent = "SELECT FROM leveret.nodes WHERE expires_at > now() - interval '500 milliseconds'";
+    await expect.poll(() => sql(url, recent)).toEqual([]);
     expect(onConfirm).not.toHaveBeenCalled();
 
     wire.mend();
@@ -188,6 +211,33 @@ describe("without the database", () => {
     await publishConfirmed(node, "one");
     wire.cut();
     await expect(node.close()).resolves.toBeUndefined();
+  });
+});
+
+describe("a node that wakes from a freeze", () => {
+  /** Its process is stopped. `wake` resolves to whether a transient message sent before that is confirmed. */
+  async function frozenNode(url: string) {
+    const node = await serveChild("--postgres", url, "--advertise", `127.0.0.1:${await freePort()}`);
+    const channel = await openConfirmChannel(node);
+    await channel.assertQueue("orders");
+    node.child.kill("SIGSTOP");
+    await expect.poll(() => sql(url, "SELECT FROM leveret.nodes WHERE expires_at > now()")).toEqual([]);
+    const isConfirmed = new Promise((resolve) => {
+      channel.sendToQueue("orders", Buffer.from("transient"), {}, (error) => resolve(!error));
+    });
+    return { wake: () => node.child.kill("SIGCONT") && isConfirmed };
+  }
+
+  test("confirms not even a transient message for a shard that another has taken", async () => {
+    const url = await newDatabase();
+    const { wake } = await frozenNode(url);
+    await untilServed(await startNode(url));
+    expect(await wake()).toBe(false);
+  });
+
+  test("carries on if it still has the shard", async () => {
+    const { wake } = await frozenNode(await newDatabase());
+    expect(await wake()).toBe(true);
   });
 });
 
@@ -223,7 +273,7 @@ describe("a node", () => {
       .poll(() => sql(server.url, "SELECT FROM pg_stat_activity WHERE wait_event = 'SyncRep'"))
       .not.toEqual([]);
     expect(onConfirm).not.toHaveBeenCalled();
-    await server.requireStandby("");
+    await server.requireNoStandby();
     await confirmed;
     expect(textsOf(await takeAll(node))).toEqual(["one", "two"]);
   });

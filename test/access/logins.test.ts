@@ -1,7 +1,8 @@
 import { createHook } from "node:async_hooks";
-import { describe, expect, onTestFinished, test } from "vitest";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { Directory } from "../../src/broker/access/directory.ts";
 import { seedDirectory } from "../../src/broker/access/first-start.ts";
+import { HASHES_WAITING_MAX, HASHES_WAITING_PER_PLACE_MAX, HashQueue } from "../../src/broker/access/hash-queue.ts";
 import {
   FAILURE_PAUSE_MS,
   FORGET_AFTER_MS,
@@ -39,6 +40,20 @@ describe("passwords", () => {
 
     await s.put("users/ann", { password: "second", tags: "" });
     expect([await s.logsIn("ann", "première"), await s.logsIn("ann", "second")]).toEqual([false, true]);
+  });
+
+  test("a wrong one costs one slow hash, whether the user is unknown, has a quick hash, or has none", async () => {
+    const s = await site();
+    await s.put("users/slow", { password: "secret", tags: "" });
+    await s.put("users/none", { tags: "" });
+    await s.addUser("quick", ALL);
+    const hashes = countHashes();
+    for (const name of ["unknown", "slow", "none", "quick"]) {
+      hashes.count = 0;
+      expect([name, await s.logsIn(name, "wrong"), hashes.count]).toEqual([name, false, 1]);
+    }
+    await s.connect("quick");
+    expect(hashes.count).toBe(1);
   });
 
   // RabbitMQ 4.2 accepts this password for each of them.
@@ -91,12 +106,16 @@ describe("where a login comes from", () => {
     await directory.edit((edit) => edit.putUser("ann", { password: edit.get("user", "guest").password }));
     const logIn = async (password, caller = REMOTE, username = "ann") =>
       (await directory.authenticator.logIn({ username, password: Buffer.from(password) }, caller)) !== undefined;
-    const useUpFreeFailures = async () => {
-      for (let n = 0; n < FREE_FAILURES; n++) await logIn("wrong");
+    const useUpFreeFailures = async (username = "ann") => {
+      for (let n = 0; n < FREE_FAILURES; n++) await logIn("wrong", REMOTE, username);
     };
     // The second call lets the logins that were woken run on.
     const advance = (ms) => clock.advance(ms, () => true).then(() => clock.advance(0, () => true));
-    return { logIn, useUpFreeFailures, advance };
+    // A failure is known only after a hash, which takes real time.
+    const pauses = vi.spyOn(clock, "after");
+    const pausesBegun = (count) =>
+      vi.waitUntil(() => pauses.mock.calls.length === count, { timeout: 30_000, interval: 5 });
+    return { logIn, useUpFreeFailures, advance, pausesBegun };
   }
 
   test("guest is let in only from this machine", async () => {
@@ -106,27 +125,63 @@ describe("where a login comes from", () => {
   });
 
   test("after many failures, guesses take turns with a pause, and other addresses are not held up", async () => {
-    const { logIn, useUpFreeFailures, advance } = await gate();
+    const { logIn, useUpFreeFailures, advance, pausesBegun } = await gate();
     await useUpFreeFailures();
     const verdicts = [];
     for (const password of ["a", "b", "guest"]) logIn(password).then((verdict) => verdicts.push(verdict));
     expect(await logIn("guest", LOCAL)).toBe(true);
+    await pausesBegun(1);
     await advance(FAILURE_PAUSE_MS - 1);
     expect(verdicts).toEqual([]);
     await advance(1);
     expect(verdicts).toEqual([false]);
+    await pausesBegun(2);
     await advance(FAILURE_PAUSE_MS);
     expect(verdicts).toEqual([false, false, true]);
   });
 
   test("a flood of guesses is turned away unchecked, and is forgotten in time", async () => {
-    const { logIn, useUpFreeFailures, advance } = await gate();
+    const { logIn, useUpFreeFailures, advance, pausesBegun } = await gate();
     await useUpFreeFailures();
     const waiting = Array.from({ length: WAITING_MAX }, () => logIn("wrong"));
     expect(await logIn("guest")).toBe(false);
-    for (const attempt of waiting) await Promise.all([attempt, advance(FAILURE_PAUSE_MS)]);
+    for (const [index, attempt] of waiting.entries()) {
+      await pausesBegun(index + 1);
+      await Promise.all([attempt, advance(FAILURE_PAUSE_MS)]);
+    }
     await advance(FORGET_AFTER_MS);
     expect([await logIn("wrong"), await logIn("guest")]).toEqual([false, true]);
+  }, 60_000);
+
+  test("an unknown name is paused for its own failures only, as a user is", async () => {
+    const { logIn, useUpFreeFailures, advance, pausesBegun } = await gate();
+    await useUpFreeFailures("nobody");
+    // The clock stands still, so a pause here would never end.
+    expect(await logIn("wrong", REMOTE, "nobody else")).toBe(false);
+    const paused = logIn("wrong", REMOTE, "nobody");
+    await pausesBegun(1);
+    await advance(FAILURE_PAUSE_MS);
+    expect(await paused).toBe(false);
+  });
+});
+
+describe("the queue of slow hashes", () => {
+  test("lets places take turns", async () => {
+    const queue = new HashQueue();
+    const order = [];
+    await Promise.all(["a", "a", "a", "b"].map((place) => queue.run(place, async () => order.push(place))));
+    expect(order).toEqual(["a", "b", "a", "a"]);
+  });
+
+  test.for([
+    ["one place", HASHES_WAITING_PER_PLACE_MAX, () => "a", "ran"],
+    ["all places", HASHES_WAITING_MAX, (index) => `place ${index}`, undefined],
+  ])("is bounded for %s, and has room again afterwards", async ([, most, placeAt, elsewhere]) => {
+    const queue = new HashQueue();
+    const run = (place) => queue.run(place, async () => "ran");
+    const places = [...Array.from({ length: most + 1 }, (_, index) => placeAt(index)), "elsewhere"];
+    expect(await Promise.all(places.map(run))).toEqual([...Array(most).fill("ran"), undefined, elsewhere]);
+    expect(await run(placeAt(0))).toBe("ran");
   });
 });
 

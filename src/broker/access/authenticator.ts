@@ -2,6 +2,7 @@ import { createHmac, randomBytes } from "node:crypto";
 import type { Clock } from "../clock.ts";
 import type { Logger } from "../logger.ts";
 import type { User } from "./entries.ts";
+import { HashQueue } from "./hash-queue.ts";
 import { LoginThrottle } from "./login-throttle.ts";
 import { decoyPassword, matchesPassword, SCRYPT, type StoredPassword } from "./passwords.ts";
 import type { Records } from "./records.ts";
@@ -24,6 +25,11 @@ export interface Caller {
   readonly onLoggedIn?: () => void;
 }
 
+/** A proxy on this machine has the address of local callers, whom its clients' failures must not hold up. */
+export function placeOf({ address, isLoopback }: Caller): string {
+  return isLoopback ? `local ${address}` : address;
+}
+
 /** Decides who a client is, for every protocol. It logs why a login was refused; the client is not told. */
 export class Authenticator {
   readonly #records: Records;
@@ -33,7 +39,7 @@ export class Authenticator {
   readonly #fingerprintKey = randomBytes(32);
   /** A keyed digest of the password that last matched each hash. It goes when the hash is replaced. */
   readonly #proven = new WeakMap<StoredPassword, string>();
-  #lastSlowCheck: Promise<unknown> = Promise.resolve();
+  readonly #hashes = new HashQueue();
 
   constructor(records: Records, clock: Clock, logger: Logger) {
     this.#records = records;
@@ -46,10 +52,16 @@ export class Authenticator {
     const obstacle = this.#obstacleFor(user, caller) ?? (user?.password ? undefined : "the user has no password");
     // A login that cannot succeed takes as long as one that could.
     const stored = (obstacle === undefined && user?.password) || this.#decoy;
-    // A proxy on this machine has the address of local callers, whom its clients' failures must not hold up.
-    const source = JSON.stringify([caller.address, caller.isLoopback, user?.name]);
-    const verdict = await this.#throttle.attempt(source, () => this.#matches(stored, password));
+    const place = placeOf(caller);
+    let matches: boolean | undefined;
+    // By the name as given: if unknown names shared their failures, the pause would tell them from users.
+    const verdict = await this.#throttle.attempt(`${place} ${this.#fingerprintOf(username)}`, async () => {
+      matches = await this.#matches(stored, password, place);
+      // Even unhashed it counts as a failure, because a password that is remembered would have passed.
+      return matches === true;
+    });
     if (verdict === "throttled") return this.#refuse(user, caller, "too many failed logins");
+    if (matches === undefined) return this.#refuse(user, caller, "too many passwords are waiting to be checked");
     const current = this.#records.get("user", username);
     if (verdict !== "accepted" || current?.password?.hash !== stored.hash) {
       return this.#refuse(user, caller, obstacle ?? "wrong password");
@@ -77,17 +89,22 @@ export class Authenticator {
     return undefined;
   }
 
-  async #matches(stored: StoredPassword, password: Uint8Array): Promise<boolean> {
-    if (stored.algorithm !== SCRYPT) return matchesPassword(stored, password);
-    const fingerprint = createHmac("sha256", this.#fingerprintKey).update(password).digest("base64");
+  #fingerprintOf(secret: string | Uint8Array): string {
+    return createHmac("sha256", this.#fingerprintKey).update(secret).digest("base64");
+  }
+
+  /** Undefined if there is no room to wait for a slow hash. */
+  async #matches(stored: StoredPassword, password: Uint8Array, place: string): Promise<boolean | undefined> {
+    if (stored.algorithm !== SCRYPT) {
+      // A quick refusal would tell that the user exists.
+      return (await matchesPassword(stored, password)) || this.#matches(this.#decoy, password, place);
+    }
+    const fingerprint = this.#fingerprintOf(password);
     const isProven = (): boolean => this.#proven.get(stored) === fingerprint;
     if (isProven()) return true;
-    // One at a time, because the threads that hash are the ones that sync the journal.
-    const check = this.#lastSlowCheck.then(async () => {
+    return this.#hashes.run(place, async () => {
       if (!isProven() && (await matchesPassword(stored, password))) this.#proven.set(stored, fingerprint);
       return isProven();
     });
-    this.#lastSlowCheck = check.catch(() => {});
-    return check;
   }
 }

@@ -3,6 +3,10 @@ import { delimiter, join } from "node:path";
 import { type Browser, type BrowserContextOptions, chromium, type Page } from "playwright-core";
 import { afterAll, beforeAll, onTestFinished } from "vitest";
 
+/** A foreign site's name that leads to this machine, as it would after DNS rebinding. */
+export const REBOUND_HOST = "rebound.test";
+
+const ARGUMENTS = ["--disable-gpu", "--disable-quic", `--host-resolver-rules=MAP ${REBOUND_HOST} 127.0.0.1`];
 const COMMANDS = ["chromium", "chromium-browser", "google-chrome"];
 
 function findChromium(): string {
@@ -17,7 +21,7 @@ function findChromium(): string {
 export function sharedChromium(): { newPage(options?: BrowserContextOptions): Promise<Page> } {
   let browser: Browser;
   beforeAll(async () => {
-    browser = await chromium.launch({ executablePath: findChromium(), args: ["--disable-gpu", "--disable-quic"] });
+    browser = await chromium.launch({ executablePath: findChromium(), args: ARGUMENTS });
   });
   afterAll(() => browser?.close());
   return {

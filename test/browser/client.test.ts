@@ -3,7 +3,7 @@ import { readFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { expect, onTestFinished, test } from "vitest";
 import { drain, embedded, open, relayTo } from "../client/support.ts";
-import { sharedChromium } from "./chromium.ts";
+import { REBOUND_HOST, sharedChromium } from "./chromium.ts";
 
 const browser = sharedChromium();
 
@@ -80,6 +80,22 @@ test("a page from an origin that is not allowed cannot connect", async () => {
   const { broker, page } = await application({ isAllowed: false });
   const connecting = page.evaluate((url) => leveret.connect(url), broker.wsUrl);
   await expect(connecting).rejects.toThrow("allowed origins");
+});
+
+test("a page under a foreign name cannot try passwords, even with a forwarding header", async () => {
+  const broker = await embedded({ httpPort: 0 });
+  const page = await browser.newPage();
+  await page.goto(`http://${REBOUND_HOST}:${broker.httpPort}/health`);
+  const status = await page.evaluate(async () => {
+    const headers = {
+      "x-forwarded-for": "192.0.2.1",
+      "x-requested-with": "a page",
+      connection: "close",
+      authorization: `Basic ${btoa("ops:guess")}`,
+    };
+    return (await fetch("/api/whoami", { headers })).status;
+  });
+  expect(status).toBe(403);
 });
 
 test("a page can speak AMQP with @cloudamqp/amqp-client", async () => {

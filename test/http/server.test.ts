@@ -157,6 +157,18 @@ describe("foreign pages", () => {
     expect((await api.call("GET", "overview", undefined, headers)).status).toBe(status);
   });
 
+  test.each([
+    ["a page that poses as a proxy", "elsewhere.example:{port}", "keep-alive", 403],
+    ["a proxy on another port", "elsewhere.example:1", "keep-alive", 200],
+    ["a sidecar on the same port", "elsewhere.example:{port}", "close", 200],
+    ["a listed name on the same port", "ops.example:{port}", "keep-alive", 200],
+  ])("with a forwarding header, %s (%s, %s) gets %i", async (_, host, connection, status) => {
+    const { broker, user } = await managedBroker({ allowedOrigins: ["https://ops.example"] });
+    const ops = await user("ops", "management");
+    const headers = { host: host.replace("{port}", broker.httpPort), connection, "x-forwarded-for": "192.0.2.1" };
+    expect((await ops.call("GET", "whoami", undefined, headers)).status).toBe(status);
+  });
+
   test("an allowed origin passes the browser's preflight", async () => {
     const { as } = await managedBroker({ allowedOrigins: ["https://ops.example"] });
     const preflight = as({ origin: "https://ops.example", "access-control-request-method": "PATCH" });

@@ -24,6 +24,15 @@ function isOwnHost(host: string, allowedOrigins: readonly string[]): boolean {
   return name === hostname().toLowerCase() || allowedOrigins.some((origin) => parseUrl(origin)?.hostname === name);
 }
 
+/**
+ * A page can add a forwarding header, but cannot change these two: its browser names the port that it connected to, and
+ * asks to keep the connection alive. A proxy has a port of its own or, as a sidecar, drops the Connection header.
+ */
+function isStraightFromBrowser({ headers, socket }: IncomingMessage): boolean {
+  const port = Number(parseUrl(`http://${headers.host}`)?.port || 80);
+  return port === socket.localPort && headers.connection?.toLowerCase() === "keep-alive";
+}
+
 export function isListedOrigin(origin: string, allowedOrigins: readonly string[]): boolean {
   return origin !== "null" && allowedOrigins.some((allowed) => parseUrl(allowed)?.origin === origin);
 }
@@ -51,8 +60,9 @@ export function screenRequest(request: IncomingMessage, allowedOrigins: readonly
   const isLoopback = !isForwarded && direct.isLoopback;
   const peer = { ...direct, isLoopback };
 
-  // Only a local caller is trusted with more than its password earns, so only there does a false name gain anything.
-  if (isLoopback && host !== undefined && !isOwnHost(host, allowedOrigins)) {
+  // A false name lets a foreign page reach what listens only on this machine. A proxy's callers use names we cannot know.
+  const isLocal = isLoopback || (direct.isLoopback && isStraightFromBrowser(request));
+  if (isLocal && host !== undefined && !isOwnHost(host, allowedOrigins)) {
     return { peer, refusal: `'${host}' is not a name of this broker: add its URL to the allowed origins` };
   }
   const page = foreignPageOf(request, allowedOrigins);

@@ -36,7 +36,7 @@ async function admit(node: ManagedNode, cookies: LoginCookies, route: Route, con
     return { user, privileges: authorize(node, user, route.needs), body };
   }
   const given = auth(context.req.raw);
-  const remembered = given ? undefined : await cookies.userOf(context.req.raw, peer.isLoopback);
+  const remembered = given ? undefined : await cookies.userOf(context.req.raw, peer);
   const admitted = remembered ?? (await logIn(node, given ?? route.anonymousAs?.(peer), peer));
   authorize(node, admitted, route.needs);
   const body = await readBody();

@@ -1,12 +1,14 @@
 import { randomBytes } from "node:crypto";
 import { parse, serialize } from "hono/utils/cookie";
-import { GUEST } from "../../broker/access/authenticator.ts";
+import { type Caller, GUEST, placeOf } from "../../broker/access/authenticator.ts";
 import type { User } from "../../broker/access/entries.ts";
+import { LoginThrottle } from "../../broker/access/login-throttle.ts";
 import type { Topic } from "../../broker/cluster.ts";
 import type { ManagedNode } from "./managed-node.ts";
 
 const LIFETIME_MS = 12 * 3_600_000;
 const LOGINS_PER_USER_MAX = 100;
+const FOUND_ELSEWHERE_MAX = 10_000;
 
 interface Login {
   readonly user: User;
@@ -35,15 +37,19 @@ function setCookie(request: Request, token: string, lifetimeMs: number): string 
 
 /**
  * The logins of browsers. They are kept in memory, and end when the user's password changes. In a cluster each stays
- * with the node that issued it, and the others ask.
+ * with the node that issued it, and the others ask. A cookie that no node knows is throttled like a wrong password.
  */
 export class LoginCookies {
   readonly #node: ManagedNode;
   readonly #logins = new Map<string, Login>();
   readonly #lookups: Topic<Lookup, Login | undefined> | undefined;
+  /** Tokens that another node has vouched for, oldest first. It is still asked each time, so a logout holds at once. */
+  readonly #foundElsewhere = new Set<string>();
+  readonly #throttle: LoginThrottle;
 
   constructor(node: ManagedNode) {
     this.#node = node;
+    this.#throttle = new LoginThrottle(node.clock);
     this.#lookups = node.cluster?.offer("login", (lookup: Lookup) => this.#findHere(lookup));
   }
 
@@ -65,12 +71,27 @@ export class LoginCookies {
   }
 
   /** The user as it is now, so that changed tags count at once. */
-  async userOf(request: Request, isLoopback: boolean): Promise<User | undefined> {
-    const login = await this.#find({ token: tokenOf(request) });
+  async userOf(request: Request, caller: Caller): Promise<User | undefined> {
+    const login = await this.#findFor(caller, tokenOf(request));
     if (login === undefined || login.untilMs <= this.#node.clock.nowMs()) return undefined;
     const user = this.#node.directory.records.get("user", login.user.name);
     const isSame = user !== undefined && user.password?.hash === login.user.password?.hash;
-    return isSame && (isLoopback || user.name !== GUEST) ? user : undefined;
+    return isSame && (caller.isLoopback || user.name !== GUEST) ? user : undefined;
+  }
+
+  async #findFor(caller: Caller, token: string): Promise<Login | undefined> {
+    if (token === "" || this.#lookups === undefined || this.#logins.has(token)) return this.#findHere({ token });
+    const known = this.#foundElsewhere;
+    let login: Login | undefined;
+    const ask = async (): Promise<boolean> => {
+      login = await this.#find({ token });
+      return login !== undefined;
+    };
+    await (known.has(token) ? ask() : this.#throttle.attempt(placeOf(caller), ask));
+    known.delete(token);
+    if (login) known.add(token);
+    if (known.size > FOUND_ELSEWHERE_MAX) known.delete(known.values().next().value as string);
+    return login;
   }
 
   async #find(lookup: Lookup): Promise<Login | undefined> {

@@ -109,11 +109,14 @@ test("the overview leads to dead letters, which tell their story and are redrive
   );
   await act(page, "Redrive this message");
   await eventually(() => bodiesIn("work")).toEqual(["two"]);
+  const previews = () => page.locator(".preview").allInnerTexts();
+  await eventually(previews).toEqual(["one", "three", "four", "five"]);
 
   for (const body of ["one", "four"])
     await page.getByRole("listitem").filter({ hasText: body }).getByRole("checkbox").check();
   await act(page, "Redrive selected");
   await eventually(() => bodiesIn("dead")).toEqual(["three", "five"]);
+  await eventually(previews).toEqual(["three", "five"]);
 
   await act(page, "Redrive all");
   await seen(page.getByText("No ready messages"));
@@ -181,6 +184,17 @@ test("a queue is paused and resumed, and its consumer leads to a connection that
   await seen(page.getByText("No connections"));
 });
 
+test("a dialog that asks to pause still pauses after someone else has done so", async () => {
+  const { page, api, enter } = await launch();
+  await api("PUT", "queues/%2F/q", {});
+  await enter("queues/%2F/q");
+  const dialog = await openDialog(page, "Pause");
+  await api("PUT", "queues/%2F/q/pause");
+  await seen(page.getByText("It is paused."));
+  await confirm(dialog);
+  expect(await api("GET", "queues/%2F/q")).toMatchObject({ paused: true });
+});
+
 test("the keyboard alone finds a queue from any page, and the closest name comes first", async () => {
   const { page, api, enter } = await launch();
   for (const name of ["back-orders", "orders", "orders.eu"]) await api("PUT", `queues/%2F/${name}`, {});
@@ -218,6 +232,10 @@ test("among 10,000 queues the list shows one page, and its search, order and pag
   await page.reload();
   await eventually(names).toHaveLength(10);
   expect((await names())[0]).toBe("q7777");
+  await page.getByLabel("Search queues").fill("nothing");
+  await seen(page.getByText("No queues match"));
+  await visit("queues?page=2");
+  await seen(page.getByText("101–200 of 10,000"));
   await visit("queues?page=500");
   await seen(page.getByText("1–100 of 10,000"));
 

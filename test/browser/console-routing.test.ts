@@ -62,11 +62,11 @@ test("typing a key lights its path, by bindings, headers and alternate exchanges
   await enter("topology");
   await page.getByLabel("Routing key").fill("order.paid.eu");
   await eventually(lit).toEqual(["orders", "shipping"]);
-  expect(await page.locator(".edge-label.lit").allInnerTexts()).toEqual(["order.paid.*"]);
+  await eventually(() => page.locator(".edge-label.lit").allInnerTexts()).toEqual(["order.paid.*"]);
 
   await page.getByLabel("Exchange").selectOption("reports");
   await eventually(lit).toEqual(["dead", "failed", "reports"]);
-  expect(await page.locator(".edge.lit").count()).toBe(2);
+  await eventually(() => page.locator(".edge.lit").count()).toBe(2);
   await page.getByLabel("Headers").fill("format=pdf, pages=2");
   await eventually(lit).toEqual(["pdf", "reports"]);
 
@@ -115,7 +115,7 @@ test("the overview has history from before it was opened, and names growing queu
   ]);
   const backlog = page.getByRole("region", { name: "Backlog" });
   const legend = () => backlog.getByRole("definition").allInnerTexts();
-  expect(await legend()).toEqual(["1", "1"]);
+  await eventually(legend).toEqual(["1", "1"]);
   await backlog.locator(".u-over").hover({ position: { x: 1, y: 20 } });
   await eventually(legend).toEqual(["0", "0"]);
 });

@@ -1,5 +1,5 @@
 import type { VNode } from "preact";
-import { useEffect, useLayoutEffect, useRef } from "preact/hooks";
+import { useLayoutEffect, useRef } from "preact/hooks";
 import { setQuery, useAddress } from "../app/address.ts";
 import { useOneVhost, useSession, useVhostFilter } from "../app/session.ts";
 import type { Column } from "./table.tsx";
@@ -22,7 +22,8 @@ export function QueryInput({ label, parameter, placeholder = label }: QueryInput
   useLayoutEffect(() => {
     if (input.current && timer.current === undefined) input.current.value = value;
   }, [value]);
-  useEffect(() => () => clearTimeout(timer.current), []);
+  // At once, or what was typed could change the address of the next page.
+  useLayoutEffect(() => () => clearTimeout(timer.current), []);
 
   function onInput(): void {
     clearTimeout(timer.current);

@@ -59,8 +59,9 @@ export function Listing<Row extends { readonly name: string; readonly vhost?: st
       sort_reverse: isDescending,
     }),
   );
-  // The list may have shrunk since this page of it was chosen.
-  const isPastEnd = page !== "1" && (reading.error?.status === 400 || reading.data?.items.length === 0);
+  // The list may have shrunk since this page of it was chosen. An answer to an earlier query says nothing of that.
+  const isPastEnd =
+    page !== "1" && !reading.isStale && (reading.error?.status === 400 || reading.data?.items.length === 0);
   useEffect(() => {
     if (isPastEnd) setQuery({ page: undefined });
   }, [isPastEnd]);

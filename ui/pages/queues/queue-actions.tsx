@@ -1,4 +1,5 @@
 import type { VNode } from "preact";
+import { useState } from "preact/hooks";
 import { queuePath } from "../../api/paths.ts";
 import type { Queue } from "../../api/shapes.ts";
 import { useApi } from "../../api/use-read.ts";
@@ -8,12 +9,20 @@ import { plural } from "../../format.ts";
 
 export function PauseOrResume({ queue }: { queue: Queue }): VNode {
   const api = useApi();
-  const [label, step, done] = queue.paused ? ["Resume", "resume", "Resumed"] : ["Pause", "pause", "Paused"];
+  // Held while the dialog is open, or someone else's change would turn its button into the opposite.
+  const [resumes, setResumes] = useState(false);
+  const [action, step, done] = resumes ? ["Resume", "resume", "Resumed"] : ["Pause", "pause", "Paused"];
   const change = (): Promise<string> => api.change("PUT", queuePath(queue, step)).then(() => `${done} ${queue.name}.`);
   return (
-    <Action label={label} title={`${label} ${queue.name}?`} onSubmit={change}>
+    <Action
+      label={queue.paused ? "Resume" : "Pause"}
+      action={action}
+      title={`${action} ${queue.name}?`}
+      onOpen={() => setResumes(queue.paused ?? false)}
+      onSubmit={change}
+    >
       <p>
-        {queue.paused
+        {resumes
           ? `Delivery starts again, with ${plural(queue.messages_ready ?? 0, "message")} waiting.`
           : "Nothing is delivered until you resume it. Consumers stay connected, and new messages are kept."}
       </p>

@@ -26,6 +26,7 @@ export const TAGS = v.pipe(
   v.transform((tags) => (typeof tags === "string" ? tags.split(",") : tags).map((tag) => tag.trim()).filter(Boolean)),
 );
 
+/** RabbitMQ takes "true" and "false" as well. */
 export function flag(usual: boolean) {
   const spelled = v.pipe(
     v.picklist(["true", "false"]),

@@ -3,10 +3,10 @@ import { jsonOfTable } from "../../message/json-fields.ts";
 import type { Directory } from "../access/directory.ts";
 import type { Entries, Kind, Vhost } from "../access/entries.ts";
 import { describePolicy, describeTopicRules, describeUser, describeVhost } from "../access/json-shapes.ts";
+import { parametersOf } from "../access/parameters.ts";
 import { SCRYPT } from "../access/passwords.ts";
 import type { Records } from "../access/records.ts";
 import type { VirtualHost } from "../virtual-host.ts";
-import { LIMITS_COMPONENT, OPERATOR_POLICY_COMPONENT } from "./import-directory.ts";
 
 /** RabbitMQ reads `rabbit_version` to know how passwords are hashed when a user does not say. */
 const COMPATIBLE_VERSION = "4.2.0";
@@ -65,22 +65,14 @@ function topologyOf(vhost: VirtualHost | undefined) {
   };
 }
 
-function sectionsOf(source: ExportSource, { name: vhost, limits }: Vhost) {
-  const policiesOf = (kind: "policy" | "operatorPolicy") =>
-    byName(source.directory.records.policiesOf(kind, vhost))
-      .map(describePolicy)
-      .map(({ vhost: _, ...policy }) => policy);
+function sectionsOf(source: ExportSource, vhost: Vhost) {
+  const { records } = source.directory;
   return {
-    parameters: [
-      ...(Object.keys(limits).length > 0 ? [{ component: LIMITS_COMPONENT, name: "limits", value: limits }] : []),
-      ...policiesOf("operatorPolicy").map(({ name, ...value }) => ({
-        component: OPERATOR_POLICY_COMPONENT,
-        name,
-        value,
-      })),
-    ],
-    policies: policiesOf("policy"),
-    ...topologyOf(source.vhost(vhost)),
+    parameters: parametersOf(records, vhost),
+    policies: byName(records.policiesOf("policy", vhost.name))
+      .map(describePolicy)
+      .map(({ vhost: _, ...policy }) => policy),
+    ...topologyOf(source.vhost(vhost.name)),
   };
 }
 

@@ -10,14 +10,12 @@ import {
   VHOST_LIMITS_JSON,
   vhostSettingsFrom,
 } from "../access/json-shapes.ts";
+import { LIMITS_COMPONENT, OPERATOR_POLICY_COMPONENT } from "../access/parameters.ts";
 import { inertKeysOf } from "../access/policy-keys.ts";
 import type { Pacer } from "../pacer.ts";
 import { problemOf } from "./read.ts";
 import { placeOf, type Report, reasonOf } from "./report.ts";
 import type { Definitions, SECTIONS } from "./schema.ts";
-
-export const LIMITS_COMPONENT = "vhost-limits";
-export const OPERATOR_POLICY_COMPONENT = "operator_policy";
 
 /** They describe the cluster that wrote the file, and RabbitMQ writes them into every one. */
 const FOREIGN_GLOBALS = ["internal_cluster_id", "imported_definition_hash_value", "cluster_tags"];

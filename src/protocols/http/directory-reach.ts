@@ -1,6 +1,6 @@
 import type { Edit } from "../../broker/access/edit.ts";
 import type { Entries, Kind } from "../../broker/access/entries.ts";
-import { found, HttpError, notAuthorised, notFound } from "./errors.ts";
+import { found, notAuthorised, notFound } from "./errors.ts";
 import { columnsOf } from "./listing.ts";
 import type { Call } from "./route.ts";
 
@@ -11,10 +11,6 @@ export function entryOf<K extends Kind>({ node }: Call, kind: K, ...key: string[
 /** Answers with one object, narrowed to the `columns` of the query. */
 export function shown({ query }: Call, item: object): unknown {
   return columnsOf(query)(item);
-}
-
-export function vhostNotFound(): HttpError {
-  return new HttpError(404, "not_found", "vhost_not_found");
 }
 
 /** Tests for the virtual host in the path, or without one, for all that the user may look at. */

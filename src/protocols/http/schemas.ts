@@ -21,14 +21,6 @@ export const Table = v.pipe(
   v.transform((json) => tableOf(json)),
 );
 
-/** RabbitMQ takes "true" and "false" as well. */
-export function flag(otherwise: boolean) {
-  return v.pipe(
-    v.nullish(v.union([v.boolean(), v.picklist(["true", "false"])]), otherwise),
-    v.transform((value) => String(value) === "true"),
-  );
-}
-
 /** RabbitMQ takes a number in a string as well. */
 export function wholeNumber(min: number, max = Number.MAX_SAFE_INTEGER) {
   const digits = v.pipe(v.string(), v.digits());

@@ -9,7 +9,7 @@ const RETRY_DELAYS_MS = [100, 200, 400, 800];
 
 /** These name a virtual host, but need only the directory, which every node has, even while that one is down. */
 const DIRECTORY_ROUTES = [
-  /^\w+ \/api\/((topic-)?permissions|(operator-)?policies|vhost-limits)\//,
+  /^\w+ \/api\/((topic-)?permissions|(operator-)?policies|vhost-limits|parameters)\//,
   /^GET \/api\/vhosts\/:vhost\/(topic-)?permissions$/,
   /^(PUT|POST|DELETE) \/api\/(vhosts|definitions)\//,
 ];

@@ -2,8 +2,7 @@ import { exportDefinitions, exportVhost } from "../../../broker/definitions-file
 import { importDefinitions } from "../../../broker/definitions-file/import.ts";
 import { readDefinitions } from "../../../broker/definitions-file/read.ts";
 import { DefinitionsError } from "../../../broker/definitions-file/report.ts";
-import { vhostNotFound } from "../directory-reach.ts";
-import { badRequest } from "../errors.ts";
+import { badRequest, missing } from "../errors.ts";
 import { synced } from "../reach.ts";
 import { type Call, type Route, route } from "../route.ts";
 
@@ -68,7 +67,7 @@ export const DEFINITIONS_ROUTES: readonly Route[] = [
     path: "/api/definitions/:vhost",
     summary: "Import a definitions file into one virtual host: all of it, or none",
     handle(call) {
-      if (call.node.directory.records.get("vhost", call.params.vhost) === undefined) throw vhostNotFound();
+      if (call.node.directory.records.get("vhost", call.params.vhost) === undefined) throw missing("vhost");
       return load(call, call.params.vhost);
     },
   }),

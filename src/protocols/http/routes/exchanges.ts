@@ -1,4 +1,5 @@
 import * as v from "valibot";
+import { flag } from "../../../broker/access/json-values.ts";
 import type { Channel } from "../../../broker/channel/channel.ts";
 import type { Exchange } from "../../../broker/routing/exchange.ts";
 import { explain } from "../../../broker/routing/explain.ts";
@@ -11,7 +12,7 @@ import { badRequest, missing } from "../errors.ts";
 import { byName, COLUMNS_QUERY, columnsOf, LIST_QUERY, list } from "../listing.ts";
 import { asClient, assertTakesMessages, exchangeNameOf, exchangeOf, vhostOf, vhostsOf } from "../reach.ts";
 import { type Call, created, type Route, route } from "../route.ts";
-import { checkedName, flag, ShortString, Table } from "../schemas.ts";
+import { checkedName, ShortString, Table } from "../schemas.ts";
 import { bindingView } from "../views/binding.ts";
 import { composeMessage, Properties } from "../views/message.ts";
 import { Rates, samplesQuery } from "../views/rates.ts";

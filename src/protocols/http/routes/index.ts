@@ -1,6 +1,7 @@
 import { type Route, route } from "../route.ts";
 import { BACKUP_ROUTE } from "./backup.ts";
 import { BINDING_ROUTES } from "./bindings.ts";
+import { CLUSTER_NAME_ROUTES } from "./cluster-name.ts";
 import { CONNECTION_ROUTES } from "./connections.ts";
 import { DEFINITIONS_ROUTES } from "./definitions.ts";
 import { EXCHANGE_ROUTES } from "./exchanges.ts";
@@ -10,6 +11,7 @@ import { LOGIN_ROUTES } from "./login.ts";
 import { MESSAGE_ROUTES } from "./messages.ts";
 import { METRICS_ROUTES } from "./metrics.ts";
 import { OVERVIEW_ROUTES } from "./overview.ts";
+import { PARAMETER_ROUTES } from "./parameters.ts";
 import { PERMISSION_ROUTES } from "./permissions.ts";
 import { POLICY_ROUTES } from "./policies.ts";
 import { QUEUE_ROUTES } from "./queues.ts";
@@ -27,6 +29,8 @@ export const ROUTES: readonly Route[] = [
   ...LIMIT_ROUTES,
   ...PERMISSION_ROUTES,
   ...POLICY_ROUTES,
+  ...PARAMETER_ROUTES,
+  ...CLUSTER_NAME_ROUTES,
   ...DEFINITIONS_ROUTES,
   ...CONNECTION_ROUTES,
   ...EXCHANGE_ROUTES,

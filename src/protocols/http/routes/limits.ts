@@ -2,8 +2,8 @@ import * as v from "valibot";
 import type { Edit } from "../../../broker/access/edit.ts";
 import { type NamedLimits, USER_LIMITS, VHOST_LIMITS } from "../../../broker/access/entries.ts";
 import { WHOLE_NUMBER } from "../../../broker/access/json-values.ts";
-import { entryOf, vhostFilter, vhostNotFound } from "../directory-reach.ts";
-import { badRequest, type HttpError, notAuthorised } from "../errors.ts";
+import { entryOf, vhostFilter } from "../directory-reach.ts";
+import { badRequest, type HttpError, missing, notAuthorised } from "../errors.ts";
 import { byName, LIST_QUERY, list } from "../listing.ts";
 import { type Call, type Route, route } from "../route.ts";
 
@@ -77,7 +77,7 @@ export const LIMIT_ROUTES: readonly Route[] = [
   ...routesOf({
     kind: "vhost",
     limitNames: VHOST_LIMITS,
-    notFound: vhostNotFound,
+    notFound: () => missing("vhost"),
     filter: vhostFilter,
     put: (edit, name, limits) => edit.putVhost(name, { limits }),
   }),

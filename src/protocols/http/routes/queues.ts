@@ -1,11 +1,12 @@
 import * as v from "valibot";
+import { flag } from "../../../broker/access/json-values.ts";
 import type { Channel } from "../../../broker/channel/channel.ts";
 import type { Queue } from "../../../broker/queue/queue.ts";
 import { fieldOf } from "../../../message/json-fields.ts";
 import { COLUMNS_QUERY, columnsOf, LIST_QUERY, list } from "../listing.ts";
 import { asClient, queueOf, vhostsOf } from "../reach.ts";
 import { type Call, created, type Route, route } from "../route.ts";
-import { checkedName, flag, Table } from "../schemas.ts";
+import { checkedName, Table } from "../schemas.ts";
 import { queueDetails, queueView, queueViewOf, refreshOldest } from "../views/queue.ts";
 import { Rates, samplesQuery } from "../views/rates.ts";
 

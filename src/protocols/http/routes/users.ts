@@ -1,5 +1,4 @@
 import * as v from "valibot";
-import { CLUSTER_NAME_PARAMETER } from "../../../broker/access/directory.ts";
 import { describeUser, PASSWORD_FIELDS, passwordFrom, USER_LIMITS_JSON } from "../../../broker/access/json-shapes.ts";
 import { TAGS } from "../../../broker/access/json-values.ts";
 import { entryOf, removing, shown } from "../directory-reach.ts";
@@ -14,25 +13,6 @@ export const USER_ROUTES: readonly Route[] = [
     summary: "The user who is calling",
     needs: "management",
     handle: ({ user: { name, tags } }) => ({ name, tags, is_internal_user: true }),
-  }),
-  route({
-    method: "GET",
-    path: "/api/cluster-name",
-    summary: "The name that clients are told",
-    needs: "management",
-    handle: ({ node }) => ({ name: node.directory.clusterName }),
-  }),
-  route({
-    method: "PUT",
-    path: "/api/cluster-name",
-    summary: "Set the name that clients are told",
-    needs: "administrator",
-    body: v.object({ name: v.pipe(v.string(), v.nonEmpty(), v.maxBytes(255)) }),
-    async handle({ node, body }) {
-      await node.directory.edit((edit) =>
-        edit.put("globalParameter", { name: CLUSTER_NAME_PARAMETER, value: body.name }),
-      );
-    },
   }),
   route({
     method: "GET",

@@ -1,8 +1,8 @@
 import * as v from "valibot";
 import type { Vhost } from "../../../broker/access/entries.ts";
 import { describeVhost, VHOST_FIELDS, vhostSettingsFrom } from "../../../broker/access/json-shapes.ts";
-import { entryOf, removing, shown, vhostFilter, vhostNotFound } from "../directory-reach.ts";
-import { HttpError } from "../errors.ts";
+import { entryOf, removing, shown, vhostFilter } from "../directory-reach.ts";
+import { HttpError, missing } from "../errors.ts";
 import { byName, COLUMNS_QUERY, LIST_QUERY, list } from "../listing.ts";
 import { synced } from "../reach.ts";
 import { type Call, created, type Route, route } from "../route.ts";
@@ -36,7 +36,7 @@ function protectionRoute(method: "POST" | "DELETE", summary: string): Route {
     needs: "administrator",
     handle: ({ node, params: { vhost } }) =>
       node.directory.edit((edit) => {
-        if (edit.get("vhost", vhost) === undefined) throw vhostNotFound();
+        if (edit.get("vhost", vhost) === undefined) throw missing("vhost");
         edit.putVhost(vhost, { isProtected: method === "POST" });
       }),
   });

@@ -1,5 +1,7 @@
 import type { Clock } from "../broker/clock.ts";
+import type { Message } from "../message/message.ts";
 import { type JournalBackend, type JournalPosition, NoSpaceError } from "./backend.ts";
+import { DeferredPublishes, type JournaledLog } from "./deferred-publishes.ts";
 import { RecordWriter } from "./journal-records.ts";
 
 /** How long changes that nobody waits for may stay unsynced. */
@@ -36,6 +38,7 @@ export class Journal {
   readonly #listener: JournalListener;
   #open = new RecordWriter();
   #spare = new RecordWriter();
+  readonly #deferred = new DeferredPublishes();
   readonly #gatherers: Gatherer[] = [];
   #hasChanges = false;
   #isDue = false;
@@ -58,18 +61,32 @@ export class Journal {
   }
 
   get openBytes(): number {
-    return this.#open.length;
+    return this.#open.length + this.#deferred.bytes;
   }
 
   /** The open batch, to write a change to. */
   change(): RecordWriter {
-    if (!this.#hasChanges) this.#beginBatch();
-    else if (this.#open.length >= EAGER_BATCH_BYTES) this.#hurry();
+    this.#noteChange();
+    if (this.#deferred.bytes > 0) this.#deferred.flushInto(this.#open);
     return this.#open;
   }
 
+  /** For a message that has gone straight to a consumer. If it is settled before its batch closes, it may be left out. */
+  publishDelivered(log: JournaledLog, seq: number, message: Message): void {
+    if (this.#deferred.isWorthwhile) {
+      this.#noteChange();
+      this.#deferred.add(log, seq, message);
+    } else this.change().publish(log.id, seq, message);
+  }
+
+  /** It may overtake deferred publishes, because those that it settles will be left out. */
+  settle(logId: number, fromSeq: number, endSeq: number): void {
+    this.#noteChange();
+    this.#open.settle(logId, fromSeq, endSeq);
+  }
+
   gather(gatherer: Gatherer): void {
-    this.change();
+    this.#noteChange();
     this.#gatherers.push(gatherer);
   }
 
@@ -115,6 +132,11 @@ export class Journal {
     });
   }
 
+  #noteChange(): void {
+    if (!this.#hasChanges) this.#beginBatch();
+    else if (this.openBytes >= EAGER_BATCH_BYTES) this.#hurry();
+  }
+
   #beginBatch(): void {
     this.#hasChanges = true;
     if (this.#stopCause !== undefined) return;
@@ -133,6 +155,8 @@ export class Journal {
 
   async #writeWhileDue(): Promise<void> {
     while (this.#isDue && this.#stopCause === undefined) {
+      if (this.#deferred.bytes > 0) await this.#awaitAcks();
+      if (this.#stopCause !== undefined) return;
       const markRequest = this.#markRequest;
       const waiters = this.#openWaiters;
       const batch = this.#closeBatch();
@@ -157,8 +181,14 @@ export class Journal {
     this.#sealLater();
   }
 
+  /** One turn sends the deliveries, and the next reads the acks that come at once. An idle loop takes microseconds. */
+  #awaitAcks(): Promise<void> {
+    return new Promise((resolve) => this.#clock.defer(() => this.#clock.defer(resolve)));
+  }
+
   #closeBatch(): RecordWriter {
     const batch = this.#open;
+    this.#deferred.endBatch(batch);
     for (const gatherer of this.#gatherers.splice(0)) gatherer.flushInto(batch);
     this.#open = this.#spare;
     this.#spare = batch;

@@ -58,7 +58,8 @@ export class Log implements MessageLog, Gatherer {
     const seq = this.nextSeq;
     const isJournaled = (state & State.transient) === 0 && this.id > 0;
     this.#push(message, isJournaled ? state : state | State.transient);
-    if (isJournaled) context.journal.change().publish(this.id, seq, message);
+    if (isJournaled && state & State.out) context.journal.publishDelivered(this, seq, message);
+    else if (isJournaled) context.journal.change().publish(this.id, seq, message);
     if (context.memory.bytes > context.budgets.memoryBytes) context.requestCheckpoint();
     return seq;
   }
@@ -132,7 +133,7 @@ export class Log implements MessageLog, Gatherer {
     if (!this.isDurable || this.liveCount === liveBefore) return out;
     let fromSeq = 0;
     for (const stop of [...out, end]) {
-      if (stop > fromSeq) this.#context.journal.change().settle(this.id, fromSeq, stop);
+      if (stop > fromSeq) this.#context.journal.settle(this.id, fromSeq, stop);
       fromSeq = stop + 1;
     }
     return out;
@@ -159,7 +160,7 @@ export class Log implements MessageLog, Gatherer {
     this.#context.files.noteShrunk((segment.chunk as Chunk).file);
   }
 
-  /** Replays a publish. Transient messages, which are not in the journal, leave gaps before it. */
+  /** Replays a publish. Messages that are not in the journal leave gaps before it. */
   applyPublish(seq: number, message: Message): void {
     if (seq < this.nextSeq) throw new Error(`the journal repeats message ${seq} of log ${this.id}`);
     if (seq - (this.#tail?.firstSeq ?? 0) >= this.#context.budgets.segmentSlots) this.seal();
@@ -270,7 +271,7 @@ export class Log implements MessageLog, Gatherer {
     else if (seq === this.#settledEndSeq) {
       this.#settledEndSeq++;
       return;
-    } else this.flushInto(this.#context.journal.change());
+    } else this.#context.journal.settle(this.id, this.#settledFromSeq, this.#settledEndSeq);
     this.#settledFromSeq = seq;
     this.#settledEndSeq = seq + 1;
   }

@@ -63,6 +63,12 @@ const SABOTAGES = [
     insert: "undefined",
   },
   {
+    name: "the writing of delivered messages when their batch closes",
+    file: "storage/journal.ts",
+    remove: "this.#deferred.endBatch(batch)",
+    insert: "this.#deferred.endBatch(new RecordWriter())",
+  },
+  {
     name: "a journal batch's checksum",
     file: "storage/local/journal-format.ts",
     remove: "checksumAfter(salt, records)",

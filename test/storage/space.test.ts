@@ -44,6 +44,12 @@ async function simulatedStore(changed: Partial<Budgets> = {}) {
     logOf,
     define: (count) => Array.from({ length: count }, () => shard.define("{}")),
     journalBytes: () => shard.journal.openBytes,
+    /** Syncs, and returns how much that added to the journal. */
+    async sync() {
+      const before = shard.journal.unmarkedBytes;
+      await complete(shard.journal.synced());
+      return shard.journal.unmarkedBytes - before;
+    },
     chunkSizes: () => CHUNK_NAMES.among([...files.names.keys()]).map((id) => files.names.get(CHUNK_NAMES.of(id)).size),
     pass: (durationMs) => clock.runFor(durationMs),
     message(bodyBytes) {
@@ -94,6 +100,42 @@ describe("a message of many queues is still stored once after", () => {
     expect(sum(store.chunkSizes())).toBeLessThan(1.1 * rounds * bodyBytes);
     await store.cutPower();
     for (const id of queues) expect(await store.read(store.logOf(id))).toEqual(upTo(rounds));
+  });
+});
+
+describe("messages that go straight to a consumer", () => {
+  const OUT = State.out | State.delivered;
+
+  test("are not written if they are settled in their own batch, and the others survive in order", async () => {
+    const store = await simulatedStore();
+    const [first, second] = store.define(2);
+    for (const _ of upTo(10)) {
+      const message = store.message(100 * KIB);
+      for (const id of [first, second]) store.logOf(id).append(message, OUT);
+    }
+    for (const seq of [9, 0, 2, 3, 4, 6, 7, 8]) store.logOf(first).settle(seq);
+    for (const seq of [0, 1, 2, 3, 4, 6, 8, 9]) store.logOf(second).settle(seq);
+    expect(await store.sync()).toBeLessThan(310 * KIB);
+    await store.cutPower();
+    expect(await store.read(store.logOf(first))).toEqual([1, 5]);
+    expect(await store.read(store.logOf(second))).toEqual([5, 7]);
+
+    // It takes the number of one that was left out, whose settle is still in the journal.
+    store.logOf(first).append(store.message(KIB), OUT);
+    await store.cutPower();
+    expect(await store.read(store.logOf(first))).toEqual([1, 5, 10]);
+  });
+
+  test("come before later messages and their own delivery counts", async () => {
+    const store = await simulatedStore();
+    const [id] = store.define(1);
+    store.logOf(id).append(store.message(KIB), OUT);
+    store.logOf(id).append(store.message(KIB), State.ready);
+    store.logOf(id).append(store.message(KIB), OUT);
+    store.logOf(id).recordAttempts(2, { count: 3, dueMs: 0 });
+    await store.cutPower();
+    expect(await store.read(store.logOf(id))).toEqual([0, 1, 2]);
+    expect(store.logOf(id).attemptsOf(2)).toEqual({ count: 3, dueMs: 0 });
   });
 });
 

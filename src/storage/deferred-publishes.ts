@@ -1,6 +1,6 @@
 import { State } from "../broker/store.ts";
 import type { Message } from "../message/message.ts";
-import type { RecordWriter } from "./journal-records.ts";
+import { HEAD_BYTES, type RecordWriter } from "./journal-records.ts";
 import { recordBytesOf } from "./message-record.ts";
 
 // Deferring pays if it spares this share of the bytes, and more of them than it costs to remember each publish.
@@ -35,7 +35,7 @@ export class DeferredPublishes {
   }
 
   add(log: JournaledLog, seq: number, message: Message): void {
-    if (message !== this.#lastMessage) this.bytes += recordBytesOf(message);
+    this.bytes += message === this.#lastMessage ? HEAD_BYTES : HEAD_BYTES + recordBytesOf(message);
     this.#lastMessage = message;
     this.#logs.push(log);
     this.#seqs.push(seq);

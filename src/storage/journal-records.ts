@@ -17,7 +17,7 @@ const Type = {
   /** The message before that one. */
   publishEarlier: 7,
 } as const;
-const HEAD_BYTES = 17;
+export const HEAD_BYTES = 17;
 /** Room for a batch that back-pressure cut off, even if its buffer had just doubled. */
 const KEPT_CAPACITY_BYTES = 12 * 1024 * 1024;
 

@@ -171,6 +171,14 @@ export class Log implements MessageLog, Gatherer {
     this.#push(message, State.ready);
   }
 
+  /** Keeps numbers below this one from being used again. */
+  skipTo(seq: number): void {
+    if (seq <= this.nextSeq) return;
+    this.seal();
+    this.nextSeq = seq;
+    this.#context.grownLogs.add(this);
+  }
+
   /** Settles a range without journaling it, but for messages that are out, which it returns. */
   applySettle(fromSeq: number, endSeq: number): number[] {
     const out: number[] = [];

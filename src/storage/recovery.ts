@@ -1,7 +1,7 @@
 import { type Backend, DamageError } from "./backend.ts";
 import { type CheckpointRow, decodeJsonRow, decodeSegmentRow, parseRowKey } from "./catalog-rows.ts";
 import { ChunkFile } from "./chunk-files.ts";
-import { type DefinitionChanges, logIdsOf } from "./definition-changes.ts";
+import { type DefinitionChanges, definitionIdOf, logIdsOf } from "./definition-changes.ts";
 import { type Changes, readRecords } from "./journal-records.ts";
 import { Log } from "./log.ts";
 import type { LogContext } from "./log-context.ts";
@@ -12,6 +12,8 @@ export class Recovery {
   readonly #context: LogContext;
   readonly #backend: Backend;
   readonly #definitionChanges: DefinitionChanges;
+  /** By log. A settle can name messages that were never written, and can come before the publish of earlier ones. */
+  readonly #settledEndSeqs = new Map<number, number>();
 
   constructor(context: LogContext, backend: Backend, definitionChanges: DefinitionChanges) {
     this.#context = context;
@@ -30,6 +32,10 @@ export class Recovery {
       journal.unmarkedBytes += this.#backend.journal.storedBytes(records.length);
       readRecords(records, changes);
     });
+    // Or a repair that replays too much would apply these settles to new messages.
+    for (const [logId, endSeq] of this.#settledEndSeqs) {
+      if (this.definitions.has(definitionIdOf(logId))) this.#log(logId).skipTo(endSeq);
+    }
     if (isUnclean) for (const log of logs.values()) log.flagAllDelivered();
   }
 
@@ -81,7 +87,10 @@ export class Recovery {
         for (const logId of logIdsOf(id)) logs.get(logId)?.drop();
       },
       publish: (logId, seq, message) => this.#log(logId).applyPublish(seq, message),
-      settle: (logId, fromSeq, endSeq) => logs.get(logId)?.applySettle(fromSeq, endSeq),
+      settle: (logId, fromSeq, endSeq) => {
+        logs.get(logId)?.applySettle(fromSeq, endSeq);
+        this.#settledEndSeqs.set(logId, Math.max(endSeq, this.#settledEndSeqs.get(logId) ?? 0));
+      },
       attempts: (logId, seq, attempts) => logs.get(logId)?.applyAttempts(seq, attempts),
     };
   }

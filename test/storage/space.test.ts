@@ -120,8 +120,8 @@ describe("messages that go straight to a consumer", () => {
     expect(await store.read(store.logOf(first))).toEqual([1, 5]);
     expect(await store.read(store.logOf(second))).toEqual([5, 7]);
 
-    // It takes the number of one that was left out, whose settle is still in the journal.
-    store.logOf(first).append(store.message(KIB), OUT);
+    // The settles of those that were left out are still in the journal, so their numbers are not used again.
+    expect(store.logOf(first).append(store.message(KIB), OUT)).toBe(10);
     await store.cutPower();
     expect(await store.read(store.logOf(first))).toEqual([1, 5, 10]);
   });

@@ -17,6 +17,8 @@ export interface DirectoryStore {
   load(): Promise<Map<string, Buffer>>;
   /** All or nothing, and synced when it resolves. No value deletes the key. May throw a `StaleDirectoryError`. */
   commit(changes: ReadonlyMap<string, Buffer | undefined>): Promise<void>;
+  /** Like a commit of nothing, for a store whose rows can be loaded before they are safe, or change elsewhere. */
+  confirm?(): Promise<void>;
 }
 
 export interface DirectoryParts {
@@ -73,9 +75,10 @@ export class Directory {
 
   /**
    * Makes all the changes that `change` asks for, or none if it throws. Edits run one at a time. `change` is run again
-   * if another node got there first, so it must do nothing else.
+   * if another node got there first, so it must do nothing else. An edit that finds nothing to change has the store
+   * confirm what it found, unless nobody is to be told.
    */
-  edit<Result>(change: (edit: Edit) => Result | Promise<Result>): Promise<Result> {
+  edit<Result>(change: (edit: Edit) => Result | Promise<Result>, { isAnswered = true } = {}): Promise<Result> {
     return this.#inTurn(async () => {
       for (;;) {
         const edit = new Edit(this.#tables, this.patterns);
@@ -83,6 +86,7 @@ export class Directory {
         const { changes } = edit;
         try {
           if (changes.length > 0) await this.#store.commit(edit.rows);
+          else if (isAnswered) await this.#store.confirm?.();
         } catch (error) {
           if (!(error instanceof StaleDirectoryError)) throw error;
           await this.#reload();

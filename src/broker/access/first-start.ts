@@ -1,5 +1,6 @@
 import { GUEST } from "./authenticator.ts";
 import type { Directory } from "./directory.ts";
+import type { Edit } from "./edit.ts";
 import { hashPassword, SCRYPT, SHA256 } from "./passwords.ts";
 
 export interface Seed {
@@ -21,7 +22,7 @@ export interface Seed {
  */
 export function seedDirectory(directory: Directory, seed: Seed = {}): Promise<void> {
   const { defaultUser = GUEST, defaultPassword = GUEST, defaultVhost = "/", vhosts = [] } = seed;
-  return directory.edit(async (edit) => {
+  const fillIn = async (edit: Edit): Promise<void> => {
     const isFirstStart = edit.get("origin") === undefined;
     const needsUser = edit.list("user").length === 0 && !seed.withoutUser;
     if (needsUser) {
@@ -33,5 +34,7 @@ export function seedDirectory(directory: Directory, seed: Seed = {}): Promise<vo
       if (edit.putVhost(vhost) && edit.get("user", defaultUser)) await edit.grantAll(vhost, defaultUser);
     }
     if (needsUser && edit.get("vhost", defaultVhost)) await edit.grantAll(defaultVhost, defaultUser);
-  });
+  };
+  // So that a node of a cluster can start while the standby is down.
+  return directory.edit(fillIn, { isAnswered: false });
 }

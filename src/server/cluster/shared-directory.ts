@@ -17,7 +17,6 @@ export class SharedDirectory implements DirectoryCopy {
   readonly #logger: Logger;
   /** The store has its new version a moment before the directory has the changes. */
   #reloading: Promise<void> | undefined;
-  #isFollowing = false;
 
   private constructor(directory: Directory, store: PostgresDirectory, logger: Logger) {
     this.directory = directory;
@@ -38,11 +37,9 @@ export class SharedDirectory implements DirectoryCopy {
     return this.#store.version;
   }
 
-  /** The standby must have that version, as it has any that another node has loaded. */
   async catchUpWith(version: string | null): Promise<void> {
     await this.#reloading;
     if (version === this.version()) return;
-    this.#store.replicatedVersion = version;
     // One that has begun since was begun after the version was seen.
     this.#reloading ??= this.directory.refresh().finally(() => {
       this.#reloading = undefined;
@@ -52,23 +49,11 @@ export class SharedDirectory implements DirectoryCopy {
 
   /** From now on, reloads whenever the member's view shows another version. */
   follow(member: Member<Service>): void {
+    const warn = ({ message }: Error): void => this.#logger.warn({ reason: message }, "cannot reload the directory");
     member.watch(() => {
-      if (member.isInTouch) void this.#followTo(member.view.directoryVersion);
+      if (member.isInTouch && !this.#reloading) this.catchUpWith(member.view.directoryVersion).catch(warn);
     });
     // A new virtual host may need a shard that nobody holds.
     this.directory.watch(() => member.hurry());
-  }
-
-  async #followTo(version: string | null): Promise<void> {
-    if (this.#isFollowing || this.#reloading || version === this.version()) return;
-    this.#isFollowing = true;
-    try {
-      // Apart from the reload, which other nodes' questions would have to wait for.
-      await this.#store.awaitStandby();
-      await this.catchUpWith(version);
-    } catch (error) {
-      this.#logger.warn({ reason: (error as Error).message }, "cannot reload the directory");
-    }
-    this.#isFollowing = false;
   }
 }

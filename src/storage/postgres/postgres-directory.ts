@@ -16,16 +16,10 @@ const COMMIT = `
     ON CONFLICT (key) DO UPDATE SET value = excluded.value)
   SELECT FROM guard`;
 
-/**
- * The directory that all nodes share. A commit counts only if it was made from the latest version.
- * One whose wait for the standby was cancelled can be read though the standby lacks it. A reload waits for that, or
- * the same edit, made again, would find nothing to change and be answered at once.
- */
+/** The directory that all nodes share. A commit counts only if it was made from the latest version. */
 export class PostgresDirectory implements DirectoryStore {
   /** As last loaded or committed here. Null until the first commit anywhere. */
   version: string | null = null;
-  /** A version that the standby is known to have, so that loading it needs no wait. */
-  replicatedVersion: string | null = null;
   readonly #database: Database;
 
   constructor(database: Database) {
@@ -35,23 +29,21 @@ export class PostgresDirectory implements DirectoryStore {
   async load(): Promise<Map<string, Buffer>> {
     type Row = { version: string | null; key: Buffer | null; value: Buffer };
     const rows = await this.#database.query<Row>({ text: LOAD, deadlineMs: DEADLINE_MS });
-    const version = rows[0]?.version ?? null;
-    // Not the first time: a node can start while the standby is down.
-    if (this.version !== null && version !== this.version && version !== this.replicatedVersion) {
-      await this.awaitStandby();
-    }
-    this.version = version;
+    this.version = rows[0]?.version ?? null;
     return new Map(rows.flatMap(({ key, value }) => (key ? [[key.toString(), value]] : [])));
   }
 
-  /** Resolves once the standby has all that has been read so far, which a commit that comes after it shows. */
-  async awaitStandby(): Promise<void> {
-    await this.#database.query({ text: "UPDATE leveret.cluster SET format = format" });
+  /** If it fails with the outcome unknown, the next load shows what became of it. */
+  commit(changes: ReadonlyMap<string, Buffer | undefined>): Promise<void> {
+    return this.#commitAs(randomUUID(), changes);
   }
 
-  /** If it fails with the outcome unknown, the next load shows what became of it. */
-  async commit(changes: ReadonlyMap<string, Buffer | undefined>): Promise<void> {
-    const next = randomUUID();
+  /** A commit whose wait for the standby was cancelled can be read though the standby lacks it. A later one waits again. */
+  confirm(): Promise<void> {
+    return this.#commitAs(this.version, new Map());
+  }
+
+  async #commitAs(next: string | null, changes: ReadonlyMap<string, Buffer | undefined>): Promise<void> {
     const values = [this.version, next, [...changes.keys()].map((key) => Buffer.from(key)), [...changes.values()]];
     const guards = await this.#database.query({ text: COMMIT, values, deadlineMs: DEADLINE_MS });
     if (guards.length === 0) throw new StaleDirectoryError("another node has changed the directory");

@@ -9,6 +9,7 @@ import {
   FREE_FAILURES,
   WAITING_MAX,
 } from "../../src/broker/access/login-throttle.ts";
+import { hashPassword, SCRYPT } from "../../src/broker/access/passwords.ts";
 import { ManualClock } from "../../src/server/manual-clock.ts";
 import { memoryDirectoryStore } from "../../src/storage/memory/memory-directory.ts";
 import { tempFolder } from "../support/child-broker.ts";
@@ -115,7 +116,7 @@ describe("where a login comes from", () => {
     const pauses = vi.spyOn(clock, "after");
     const pausesBegun = (count) =>
       vi.waitUntil(() => pauses.mock.calls.length === count, { timeout: 30_000, interval: 5 });
-    return { logIn, useUpFreeFailures, advance, pausesBegun };
+    return { directory, logIn, useUpFreeFailures, advance, pausesBegun };
   }
 
   test("guest is let in only from this machine", async () => {
@@ -152,6 +153,15 @@ describe("where a login comes from", () => {
     await advance(FORGET_AFTER_MS);
     expect([await logIn("wrong"), await logIn("guest")]).toEqual([false, true]);
   }, 60_000);
+
+  test("a flood of made-up names does not keep out a user from the same address", async () => {
+    const { directory, logIn } = await gate();
+    const password = await hashPassword("right", SCRYPT);
+    await directory.edit((edit) => edit.putUser("bea", { password }));
+    const flood = Array.from({ length: HASHES_WAITING_MAX }, (_, index) => logIn("wrong", REMOTE, `nobody ${index}`));
+    expect(await logIn("right", REMOTE, "bea")).toBe(true);
+    expect(await Promise.all(flood)).not.toContain(true);
+  });
 
   test("an unknown name is paused for its own failures only, as a user is", async () => {
     const { logIn, useUpFreeFailures, advance, pausesBegun } = await gate();

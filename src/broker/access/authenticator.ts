@@ -95,6 +95,10 @@ export class Authenticator {
 
   /** Undefined if there is no room to wait for a slow hash. */
   async #matches(stored: StoredPassword, password: Uint8Array, place: string): Promise<boolean | undefined> {
+    if (stored === this.#decoy) {
+      await this.#hashes.runDecoy(place, () => matchesPassword(stored, password));
+      return false;
+    }
     if (stored.algorithm !== SCRYPT) {
       // A quick refusal would tell that the user exists.
       return (await matchesPassword(stored, password)) || this.#matches(this.#decoy, password, place);

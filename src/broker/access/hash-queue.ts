@@ -1,6 +1,7 @@
 /** Nearly a minute of hashing. A fleet that reconnects at once must fit, since clients take a refusal as final. */
 export const HASHES_WAITING_MAX = 1000;
 export const HASHES_WAITING_PER_PLACE_MAX = 250;
+const DECOYS_WAITING_MAX = 16;
 
 interface Line {
   waiting: number;
@@ -24,6 +25,12 @@ function inTurn<Result>(line: Line, job: () => Promise<Result>): Promise<Result>
 export class HashQueue {
   readonly #all = newLine();
   readonly #byPlace = new Map<string, Line>();
+
+  /** For a hash that is done only to take time. In a crowd it waits as long without a turn, so it crowds nobody out. */
+  async runDecoy(place: string, job: () => Promise<unknown>): Promise<void> {
+    if (this.#all.waiting < DECOYS_WAITING_MAX) await this.run(place, job);
+    else await (this.#byPlace.get(place) ?? this.#all).last;
+  }
 
   /** Resolves to undefined, without running the job, if too many are waiting. */
   async run<Result>(place: string, job: () => Promise<Result>): Promise<Result | undefined> {

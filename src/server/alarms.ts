@@ -11,6 +11,8 @@ const HEAP_SHARE = 0.8;
 /** An alarm clears a little short of where it was raised, so that it does not flap. */
 const CLEAR_MARGIN = 0.05;
 
+export const CUT_OFF_REASON = "waiting for the database";
+
 export interface AlarmLimits {
   readonly memoryBytes: number;
   readonly diskFreeBytes: number;
@@ -105,7 +107,7 @@ export class Alarms {
   #publish(): void {
     const lacking = [this.#isDiskLow && "disk", this.#isMemoryLow && "memory"].filter(Boolean).join(" & ");
     const shortage = lacking ? `low on ${lacking}` : undefined;
-    const reason = shortage ?? (this.#isCutOff?.() ? "waiting for the database" : undefined);
+    const reason = shortage ?? (this.#isCutOff?.() ? CUT_OFF_REASON : undefined);
     if (reason === this.reason) return;
     this.reason = reason;
     if (reason) this.#logger.warn({ reason }, "publishers are blocked");

@@ -6,10 +6,8 @@ import { describePolicy, describeTopicRules, describeUser, describeVhost } from 
 import { parametersOf } from "../access/parameters.ts";
 import { SCRYPT } from "../access/passwords.ts";
 import type { Records } from "../access/records.ts";
+import { RABBITMQ_VERSION } from "../compatibility.ts";
 import type { VirtualHost } from "../virtual-host.ts";
-
-/** RabbitMQ reads `rabbit_version` to know how passwords are hashed when a user does not say. */
-const COMPATIBLE_VERSION = "4.2.0";
 
 export interface ExportSource {
   readonly directory: Directory;
@@ -78,8 +76,8 @@ function sectionsOf(source: ExportSource, vhost: Vhost) {
 
 function headerOf({ version }: ExportSource, format: string): object {
   return {
-    rabbit_version: COMPATIBLE_VERSION,
-    rabbitmq_version: COMPATIBLE_VERSION,
+    rabbit_version: RABBITMQ_VERSION,
+    rabbitmq_version: RABBITMQ_VERSION,
     product_name: "Leveret",
     product_version: version,
     rabbitmq_definition_format: format,

@@ -1,4 +1,5 @@
 import type { User } from "../../broker/access/entries.ts";
+import { RABBITMQ_VERSION } from "../../broker/compatibility.ts";
 import type { Session, SessionClient, Terms } from "../../broker/session.ts";
 import { type ByteString, toByteString } from "../../message/block.ts";
 import { AmqpError } from "../../message/errors.ts";
@@ -28,7 +29,7 @@ function serverProperties({ version, broker }: Host): FieldTable {
     ["capabilities", Field.table(new Map(CAPABILITIES.map((name) => [name, Field.bool(true)])))],
     ["cluster_name", Field.string(toByteString(broker.directory.clusterName))],
     ["product", Field.string("RabbitMQ")],
-    ["version", Field.string("4.2.0")],
+    ["version", Field.string(RABBITMQ_VERSION)],
     ["platform", Field.string(`Leveret ${version} on Node.js ${process.versions.node}`)],
     ["information", Field.string("This is Leveret, a broker that is compatible with RabbitMQ. MIT licence.")],
     ["leveret_version", Field.string(version)],

@@ -6,6 +6,7 @@ import type { Acceptor } from "../../cluster/reception.ts";
 import { postgresBackend } from "../../storage/postgres/postgres-backend.ts";
 import type { Tenure } from "../../storage/postgres/tenure.ts";
 import type { Vacuum } from "../../storage/postgres/vacuum.ts";
+import { CUT_OFF_REASON } from "../alarms.ts";
 import type { ServerContext } from "../context.ts";
 import { Lifecycle } from "../lifecycle.ts";
 import { type RunningShard, startShard } from "../start-shard.ts";
@@ -25,7 +26,7 @@ export interface HeldShardParts {
 function leaseGuard({ connections, alarms }: RunningShard, tenure: Tenure, { member }: HeldShardParts): () => void {
   return () => {
     if (connections.alarm !== undefined || member.hasLease) return;
-    connections.setAlarm("waiting for the database");
+    connections.setAlarm(CUT_OFF_REASON);
     const stopWatching = member.watch(() => {
       if (!member.hasLease && !tenure.hasEnded) return;
       stopWatching();

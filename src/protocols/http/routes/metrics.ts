@@ -1,4 +1,5 @@
 import { GUEST } from "../../../broker/access/authenticator.ts";
+import { RABBITMQ_VERSION } from "../../../broker/compatibility.ts";
 import { Pacer } from "../../../broker/pacer.ts";
 import type { Queue } from "../../../broker/queue/queue.ts";
 import { Counter, routedOf } from "../../../broker/stats/traffic.ts";
@@ -7,7 +8,7 @@ import { streamText } from "../listing.ts";
 import type { ManagedNode } from "../managed-node.ts";
 import { type Call, type Route, route } from "../route.ts";
 import { oldestAgeMsOf, refreshOldest } from "../views/queue.ts";
-import { RABBITMQ_VERSION, total } from "./overview.ts";
+import { total } from "./overview.ts";
 
 const CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8";
 

@@ -1,4 +1,5 @@
 import { availableParallelism } from "node:os";
+import { RABBITMQ_VERSION } from "../../../broker/compatibility.ts";
 import { DELAYED_TYPE } from "../../../broker/routing/exchange-types.ts";
 import { sumOfFigures } from "../../../broker/stats/sampler.ts";
 import { Resource } from "../../../broker/stats/statistics.ts";
@@ -8,9 +9,6 @@ import { vhostsOf } from "../reach.ts";
 import { type Call, type Route, route } from "../route.ts";
 import { Rates, samplesQuery } from "../views/rates.ts";
 import { visibleConnections } from "./connections.ts";
-
-/** Tools switch features on by this, as AMQP clients do by the handshake's. */
-export const RABBITMQ_VERSION = "4.2.0";
 
 /** RabbitMQ's flags for things that are always there in Leveret. */
 const FEATURE_FLAGS = {

@@ -36,6 +36,10 @@ export class AmqpConnection extends Connection implements FrameSink, AmqpParent 
     this.#handshake.start();
   }
 
+  get wantedBytes(): number {
+    return this.#lastChannel?.incoming?.wantedBytes ?? 0;
+  }
+
   onPublish(
     channelId: number,
     block: Block,

@@ -5,7 +5,7 @@ import { AmqpError } from "../../message/errors.ts";
 import { addressBytesAt, LARGE_BODY_BYTES, Message } from "../../message/message.ts";
 import { scanProperties } from "../../message/properties.ts";
 import type { Host } from "../transport/host.ts";
-import { BodyPieces } from "./body-pieces.ts";
+import { BodyPieces, readBytesFor } from "./body-pieces.ts";
 import { BASIC_CONTENT, CONTENT_HEADER, FrameType, PUBLISH } from "./frames.ts";
 
 function unexpected(detail: string): AmqpError {
@@ -32,6 +32,10 @@ export class IncomingMessage {
     this.#block = methodBlock;
     this.#addressAt = methodAt + PUBLISH.addressAt;
     this.mandatory = mandatory;
+  }
+
+  get wantedBytes(): number {
+    return this.#pieces ? readBytesFor(this.#bodyBytes - this.#receivedBytes) : 0;
   }
 
   /** Returns the message once this frame completes it. */
@@ -70,7 +74,7 @@ export class IncomingMessage {
     this.#propertiesBytes = end - propertiesAt;
     this.#bodyBytes = bodyBytes;
     // Memory for a large body is taken as it arrives, not on the client's word.
-    if (bodyBytes >= LARGE_BODY_BYTES) this.#pieces = new BodyPieces();
+    if (bodyBytes >= LARGE_BODY_BYTES) this.#pieces = new BodyPieces(bodyBytes);
 
     const arena = this.#host.arena;
     const addressBytes = addressBytesAt(this.#block.view, this.#addressAt);

@@ -1,4 +1,5 @@
 import type { Duplex } from "node:stream";
+import { bulkRead, NODE_READ_BYTES } from "./bulk-read.ts";
 import { type HeartbeatPeer, startHeartbeat } from "./heartbeat.ts";
 import type { Host } from "./host.ts";
 import { Output } from "./output.ts";
@@ -7,11 +8,15 @@ import { Output } from "./output.ts";
 const CLOSE_GRACE_MS = 2000;
 /** A client that lets this many bytes of replies pile up unread is not read from either. */
 const UNREAD_REPLIES_MAX_BYTES = 4 * 1024 * 1024;
+/** About what Node reads from one socket in a turn, and less than an `Output` passes on in one. */
+const BULK_BYTES_PER_TURN = 1792 * 1024;
 
 /** Why reading has stopped. It goes on when no reason is left. */
-export const Pause = { store: 1, held: 2, unreadReplies: 4, turnstile: 8 } as const;
+export const Pause = { store: 1, held: 2, unreadReplies: 4, turnstile: 8, turn: 16 } as const;
 
 export interface LinkListener {
+  /** In the middle of a large body, how much of it is worth reading at once. */
+  readonly wantedBytes?: number;
   onData(bytes: Buffer): void;
   /** Deliveries may go on. */
   onDrained(): void;
@@ -29,6 +34,7 @@ export class Link implements HeartbeatPeer {
   readonly #socket: Duplex;
   readonly #host: Host;
   #pauses = 0;
+  #bulkBytes = 0;
   #backlogAtCongestion = Infinity;
   #deadline: NodeJS.Timeout | undefined;
   #stopHeartbeat: (() => void) | undefined;
@@ -43,7 +49,10 @@ export class Link implements HeartbeatPeer {
       this.unpause(Pause.unreadReplies);
       this.listener.onDrained();
     });
-    socket.on("data", (bytes: Buffer) => this.#onData(bytes));
+    socket.on("data", (bytes: Buffer) => {
+      this.#onData(bytes);
+      if (bytes.length === NODE_READ_BYTES) this.#readLargeBody();
+    });
     // A client that has half-closed, and does not read, would otherwise keep the socket for ever.
     socket.on("end", () => this.expectClose());
     socket.on("error", () => {}); // "close" follows.
@@ -60,7 +69,7 @@ export class Link implements HeartbeatPeer {
   }
 
   get isMuted(): boolean {
-    return (this.#pauses & ~Pause.unreadReplies) !== 0;
+    return (this.#pauses & ~(Pause.unreadReplies | Pause.turn)) !== 0;
   }
 
   startHeartbeat(intervalMs: number): void {
@@ -123,6 +132,25 @@ export class Link implements HeartbeatPeer {
     if (!store.isCongested || this.#pauses & Pause.store) return;
     this.pause(Pause.store);
     store.whenRelieved(() => this.unpause(Pause.store));
+  }
+
+  /** Call after a read that was full, since more is then likely to be waiting. */
+  #readLargeBody(): void {
+    while (this.#pauses === 0) {
+      const { wantedBytes = 0 } = this.listener;
+      const bytes = wantedBytes > NODE_READ_BYTES ? bulkRead(this.#socket, wantedBytes) : undefined;
+      if (bytes === undefined) return;
+      this.#onData(bytes);
+      this.#bulkBytes += bytes.length;
+      if (this.#bulkBytes >= BULK_BYTES_PER_TURN) this.#awaitNextTurn();
+      if (bytes.length < wantedBytes) return;
+    }
+  }
+
+  #awaitNextTurn(): void {
+    this.#bulkBytes = 0;
+    this.pause(Pause.turn);
+    this.#host.broker.clock.defer(() => this.unpause(Pause.turn));
   }
 
   #onData(bytes: Buffer): void {

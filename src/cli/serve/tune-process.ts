@@ -1,16 +1,16 @@
 import { getHeapStatistics, setFlagsFromString } from "node:v8";
 
 const KEPT_FREE_BYTES = 48 * 1024 * 1024;
-const SMALL_HEAP_BYTES = 32 * 1024 * 1024;
+const SMALL_HEAP_BYTES = 48 * 1024 * 1024;
 /** The most that V8 ever chooses by itself. */
 const SMALL_HEAP_GROWTH_PERCENT = 300;
-const HEAP_CHECK_INTERVAL_MS = 500;
+const HEAP_CHECK_INTERVAL_MS = 100;
 
 /** V8 counts buffers against a limit that is a multiple of the heap, so a small heap is fully collected far too often. */
 function giveSmallHeapRoom(): void {
   let percent = 0; // V8 decides.
   setInterval(() => {
-    const wanted = getHeapStatistics().used_heap_size < SMALL_HEAP_BYTES ? SMALL_HEAP_GROWTH_PERCENT : 0;
+    const wanted = getHeapStatistics().total_heap_size < SMALL_HEAP_BYTES ? SMALL_HEAP_GROWTH_PERCENT : 0;
     if (wanted !== percent) setFlagsFromString(`--heap-growing-percent=${wanted}`);
     percent = wanted;
   }, HEAP_CHECK_INTERVAL_MS).unref();

@@ -4,13 +4,17 @@ const KEPT_FREE_BYTES = 48 * 1024 * 1024;
 const SMALL_HEAP_BYTES = 48 * 1024 * 1024;
 /** The most that V8 ever chooses by itself. */
 const SMALL_HEAP_GROWTH_PERCENT = 300;
+const SETTLE_MS = 10_000;
 const HEAP_CHECK_INTERVAL_MS = 100;
 
 /** V8 counts buffers against a limit that is a multiple of the heap, so a small heap is fully collected far too often. */
 function giveSmallHeapRoom(): void {
   let percent = 0; // V8 decides.
+  let smallFromMs = 0;
   setInterval(() => {
-    const wanted = getHeapStatistics().total_heap_size < SMALL_HEAP_BYTES ? SMALL_HEAP_GROWTH_PERCENT : 0;
+    // A heap that has just been large is likely to grow again, and would then take too much.
+    if (getHeapStatistics().total_heap_size > SMALL_HEAP_BYTES) smallFromMs = performance.now() + SETTLE_MS;
+    const wanted = performance.now() < smallFromMs ? 0 : SMALL_HEAP_GROWTH_PERCENT;
     if (wanted !== percent) setFlagsFromString(`--heap-growing-percent=${wanted}`);
     percent = wanted;
   }, HEAP_CHECK_INTERVAL_MS).unref();

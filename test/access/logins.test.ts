@@ -1,4 +1,5 @@
-import { createHook } from "node:async_hooks";
+import crypto from "node:crypto";
+import { syncBuiltinESMExports } from "node:module";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { Directory } from "../../src/broker/access/directory.ts";
 import { seedDirectory } from "../../src/broker/access/first-start.ts";
@@ -14,17 +15,21 @@ import { ManualClock } from "../../src/server/manual-clock.ts";
 import { memoryDirectoryStore } from "../../src/storage/memory/memory-directory.ts";
 import { tempFolder } from "../support/child-broker.ts";
 import { recordingLogger } from "../support/recording-logger.ts";
-import { ALL, site } from "./support.ts";
+import { ALL, passwordOf, site } from "./support.ts";
 
-/** Counts the scrypt jobs that the process hands to its threads, until the test ends. */
-function countHashes() {
+/** Counts the scrypt hashes of these passwords only, since the brokers of earlier tests may still be hashing others. */
+function countHashes(...passwords) {
   const hashes = { count: 0 };
-  const hook = createHook({
-    init(_id, type) {
-      if (type === "SCRYPTREQUEST") hashes.count++;
-    },
-  }).enable();
-  onTestFinished(() => void hook.disable());
+  const { scrypt } = crypto;
+  crypto.scrypt = (password, ...rest) => {
+    if (passwords.includes(Buffer.from(password).toString())) hashes.count++;
+    scrypt(password, ...rest);
+  };
+  syncBuiltinESMExports();
+  onTestFinished(() => {
+    crypto.scrypt = scrypt;
+    syncBuiltinESMExports();
+  });
   return hashes;
 }
 
@@ -34,7 +39,7 @@ describe("passwords", () => {
     await s.put("users/ann", { password: "première", tags: "" });
     await s.grant("ann", ALL);
     expect((await s.get("users/ann")).hashing_algorithm).toBe("leveret_password_hashing_scrypt");
-    const hashes = countHashes();
+    const hashes = countHashes("première");
     const logins = await Promise.all(Array.from({ length: 40 }, () => s.logsIn("ann", "première")));
     expect([new Set(logins), hashes.count]).toEqual([new Set([true]), 1]);
     expect(await s.logsIn("ann", "premiere")).toBe(false);
@@ -48,10 +53,10 @@ describe("passwords", () => {
     await s.put("users/slow", { password: "secret", tags: "" });
     await s.put("users/none", { tags: "" });
     await s.addUser("quick", ALL);
-    const hashes = countHashes();
+    const hashes = countHashes("not the secret", passwordOf("quick"));
     for (const name of ["unknown", "slow", "none", "quick"]) {
       hashes.count = 0;
-      expect([name, await s.logsIn(name, "wrong"), hashes.count]).toEqual([name, false, 1]);
+      expect([name, await s.logsIn(name, "not the secret"), hashes.count]).toEqual([name, false, 1]);
     }
     await s.connect("quick");
     expect(hashes.count).toBe(1);
